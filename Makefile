@@ -1,0 +1,73 @@
+# make            build the five tools into build/bin
+# make install    honours PREFIX and DESTDIR
+# make demo, test, lint, bench, fuzz: see README.md. Only these install packages (make deps).
+
+VERSION := 1.0.0
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+
+TOOLS := $(notdir $(wildcard tools/pcap-*))
+PROGRAMS := $(TOOLS:%=$(BUILD)/bin/%)
+LIBRARY := $(BUILD)/libpcs.a
+LIB_SOURCES := $(wildcard lib/*/*.c)
+SOURCES := $(LIB_SOURCES) $(wildcard tools/*/*.c)
+
+PCS_CPPFLAGS := -Ilib -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+                -DPCS_VERSION='"$(VERSION)"'
+PCS_CFLAGS := -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes \
+              -Wmissing-prototypes -Wvla -Wformat-security
+COMPILE = $(CC) $(PCS_CPPFLAGS) $(CPPFLAGS) $(PCS_CFLAGS) $(CFLAGS)
+LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
+
+# Only two tools may read binaries. That the others link without these proves that a recording
+# stands alone.
+BINARY_LIBS := -ldw -lelf -liberty -lZydis -llzma -lz
+LIBS_pcap-rec := $(BINARY_LIBS)
+LIBS_pcap-sym := $(BINARY_LIBS)
+LIBS_pcap-agg := -lz
+LIBS_pcap-cat := -ljansson
+COMMON_LIBS := -lzstd -lm
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+.PHONY: all install uninstall clean deps
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(PROGRAMS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(LIBRARY): $(call objects,$(LIB_SOURCES))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(PROGRAMS): $(BUILD)/bin/%: $$(call objects,$$(wildcard tools/$$*/*.c)) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS_$*) $(COMMON_LIBS) $(LDLIBS)
+
+COMPLETIONS := $(DESTDIR)$(PREFIX)/share/bash-completion/completions
+MANUAL := $(DESTDIR)$(PREFIX)/share/man/man1
+
+install: all
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS)
+	install -D -m 644 -t "$(MANUAL)" $(wildcard tools/*/*.1)
+	for tool in $(TOOLS); do install -D -m 644 tools/completion.bash "$(COMPLETIONS)/$$tool"; done
+
+uninstall:
+	for tool in $(TOOLS); do \
+	    rm -f "$(DESTDIR)$(PREFIX)/bin/$$tool" "$(MANUAL)/$$tool.1" "$(COMPLETIONS)/$$tool"; \
+	done
+
+clean:
+	rm -rf $(BUILD)
+
+deps:
+	@scripts/deps build test
+
+include mk/test.mk $(filter-out mk/test.mk,$(wildcard mk/*.mk))
+-include $(wildcard $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,60 @@
+#include "base/alloc.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Never 0, so that NULL from the C library always means failure. */
+static size_t total_size(size_t count, size_t item_size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, item_size, &bytes))
+        pcs_out_of_memory(SIZE_MAX);
+    return bytes ? bytes : 1;
+}
+
+void *pcs_alloc(size_t count, size_t item_size)
+{
+    size_t bytes = total_size(count, item_size);
+    void *items = calloc(1, bytes);
+    if (!items)
+        pcs_out_of_memory(bytes);
+    return items;
+}
+
+void *pcs_realloc(void *items, size_t count, size_t item_size)
+{
+    size_t bytes = total_size(count, item_size);
+    void *moved = realloc(items, bytes);
+    if (!moved)
+        pcs_out_of_memory(bytes);
+    return moved;
+}
+
+char *pcs_strdup(const char *text)
+{
+    return pcs_memdup(text, strlen(text));
+}
+
+void *pcs_memdup(const void *bytes, size_t size)
+{
+    char *copy = pcs_realloc(NULL, size + 1, 1);
+    if (size)
+        memcpy(copy, bytes, size);
+    copy[size] = '\0';
+    return copy;
+}
+
+char *pcs_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        pcs_out_of_memory(strlen(format));
+    return text;
+}

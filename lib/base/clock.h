@@ -1,0 +1,23 @@
+/* Time, always in nanoseconds. */
+#ifndef PCS_BASE_CLOCK_H
+#define PCS_BASE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define PCS_MILLISECOND UINT64_C(1000000)
+#define PCS_SECOND UINT64_C(1000000000)
+
+static inline uint64_t pcs_clock_read(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * PCS_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t pcs_clock_now(void)
+{
+    return pcs_clock_read(CLOCK_MONOTONIC);
+}
+
+#endif

@@ -1,0 +1,35 @@
+/* The options --pid, --tid, --comm, --subtree and --time, and the test that they make. */
+#ifndef PCS_FILTER_SELECTION_H
+#define PCS_FILTER_SELECTION_H
+
+#include <stdbool.h>
+
+#include "base/vec.h"
+#include "cli/options.h"
+#include "format/dict.h"
+
+/* A zeroed selection takes everything. Values of one option are alternatives; all options must
+ * hold. */
+struct pcs_selection {
+    struct pcs_id_list pids, tids, subtrees;
+    PCS_VEC(char *) comms;
+    uint64_t from, to; /* both included */
+    bool has_time;
+};
+
+struct pcs_option_group pcs_selection_options(struct pcs_selection *selection);
+bool pcs_selection_takes_all(const struct pcs_selection *selection);
+void pcs_selection_free(struct pcs_selection *selection);
+
+/* Applies a selection to one dictionary's threads. Start with the first two members set. */
+struct pcs_selector {
+    const struct pcs_selection *selection;
+    const struct pcs_dict *dict;
+    PCS_VEC(uint8_t) verdicts; /* by thread id */
+    uint64_t generation;
+};
+
+bool pcs_selector_takes(struct pcs_selector *selector, pcs_thread_id thread, uint64_t time);
+void pcs_selector_free(struct pcs_selector *selector);
+
+#endif

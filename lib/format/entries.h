@@ -1,0 +1,158 @@
+/*
+ * What a dictionary holds: everything that many samples share. Entries name each other by id, and
+ * 0 is "none". An entry only names entries that are older than it, so no cycle can be written.
+ * Entries are compared as bytes, so they have no padding. spec/FORMAT.md fixes every number here.
+ */
+#ifndef PCS_FORMAT_ENTRIES_H
+#define PCS_FORMAT_ENTRIES_H
+
+#include <stdint.h>
+
+typedef uint32_t pcs_string_id, pcs_module_id, pcs_symbol_id, pcs_source_id, pcs_frame_id,
+    pcs_stack_id, pcs_thread_id, pcs_region_id, pcs_branch_id;
+
+/* A pid, tid or CPU number that the recording does not have. */
+#define PCS_UNKNOWN UINT32_MAX
+
+enum pcs_module_kind {
+    PCS_MODULE_FILE,   /* offsets are file offsets */
+    PCS_MODULE_VDSO,   /* offsets count from the start of its image */
+    PCS_MODULE_KERNEL, /* the kernel, a kernel module or BPF; offsets are addresses */
+    PCS_MODULE_JIT,    /* code in anonymous memory; offsets are addresses in `space` */
+};
+
+/* How to tell that a file is the one that was recorded. */
+enum pcs_identity {
+    PCS_IDENTITY_UNSTATED,     /* a hand-written stream: its author vouches for the path */
+    PCS_IDENTITY_BUILD_ID,     /* the GNU build-id */
+    PCS_IDENTITY_CONTENT_HASH, /* XXH3-128 of the whole file, in canonical byte order */
+    PCS_IDENTITY_UNVERIFIABLE, /* the recorder could not tell: the path proves nothing */
+};
+
+/* A body of code. */
+struct pcs_module {
+    pcs_string_id path;
+    uint32_t kind;          /* enum pcs_module_kind */
+    uint32_t identity_kind; /* enum pcs_identity */
+    pcs_string_id identity; /* in lower-case hex */
+    uint32_t space;         /* for JIT code, as in pcs_region; otherwise 0 */
+};
+
+enum pcs_symbol_flags {
+    PCS_SYMBOL_VARIABLE = 1 << 0,
+    PCS_SYMBOL_PLACEHOLDER = 1 << 1, /* known bounds but no name, so it reads "libfoo.so+0x1a40" */
+};
+
+/* A function or variable. `start` is in the module's offsets; see pcs_region for a variable's. */
+struct pcs_symbol {
+    uint64_t start, size;
+    pcs_string_id name;
+    uint32_t flags; /* enum pcs_symbol_flags */
+};
+
+/*
+ * A source line. In inlined code, `function` is the inlined function and `caller` is the line that
+ * it was inlined at. The last line of that chain lies in the frame's symbol, and has neither.
+ */
+struct pcs_source {
+    pcs_source_id caller;
+    pcs_string_id function;
+    pcs_string_id file;
+    uint32_t line; /* 0 if unknown */
+};
+
+enum pcs_frame_flags {
+    PCS_FRAME_RETURN = 1 << 0, /* a return address: the call that it stands for is at offset - 1 */
+    PCS_FRAME_KERNEL = 1 << 1,
+};
+
+/* A place in code. With no module, `offset` is the raw address. */
+struct pcs_frame {
+    uint64_t offset;
+    /*
+     * The run-time address, or 0 where the mmap2 records give it: by the lowest executable mapping
+     * of the module's path that holds the offset. Leaving it out lets processes share frames.
+     */
+    uint64_t address;
+    pcs_module_id module;
+    uint32_t flags; /* enum pcs_frame_flags */
+    pcs_symbol_id symbol;
+    pcs_source_id source;
+};
+
+/* The lowest stack ids are empty stacks. Every stack ends in one, which says why it ends there. */
+enum pcs_stack_end {
+    PCS_STACK_UNSTATED,  /* no call graph was recorded, or its source does not say */
+    PCS_STACK_WHOLE,     /* the outermost frame was reached */
+    PCS_STACK_CUT_BYTES, /* the copy of the stack ran out */
+    PCS_STACK_CUT_DEPTH, /* a limit on the number of frames was reached */
+    PCS_STACK_CUT_RULES, /* no unwinding rule or frame pointer led further */
+    PCS_STACK_MISSING,   /* the user stack could not be had at all */
+    PCS_FIRST_STACK = 16,
+};
+
+/* `frame`, called from `parent`. */
+struct pcs_stack {
+    pcs_stack_id parent;
+    pcs_frame_id frame;
+};
+
+/*
+ * A thread, under the name that it had at the time. A main thread's parent is its parent process's
+ * main thread; any other thread's is its own main thread.
+ */
+struct pcs_thread {
+    uint32_t pid, tid;
+    pcs_string_id comm;
+    pcs_thread_id parent;
+};
+
+enum pcs_region_kind {
+    PCS_REGION_UNMAPPED, /* a user address in no recorded mapping */
+    PCS_REGION_ANONYMOUS,
+    PCS_REGION_HEAP,
+    PCS_REGION_STACK,
+    PCS_REGION_FILE, /* anything with an inode: also memfd, SysV and shared anonymous memory */
+    PCS_REGION_KERNEL,
+    PCS_REGION_SPECIAL, /* [vvar] and its like */
+};
+
+/*
+ * The memory that a data address lies in. With a `space` it is private, and a byte is known by
+ * (space, address). Without one it is the kernel's, or a file's that all its mappers see alike: a
+ * byte is then known by (device, inode, generation, address - start + pgoff).
+ */
+struct pcs_region {
+    uint64_t start, pgoff;
+    uint64_t inode, generation; /* generation 0 is unknown */
+    /*
+     * With a `module`, the memory is part of that loaded binary, or is the anonymous mapping right
+     * behind it, where .bss goes on. `base` and `code_offset` are `start - pgoff` and `pgoff` of
+     * the binary's code mapping. An address's offset in the module is `address - base`, modulo
+     * 2^64.
+     */
+    uint64_t base, code_offset;
+    pcs_module_id module;
+    uint32_t kind; /* enum pcs_region_kind */
+    pcs_string_id path;
+    uint32_t major, minor;
+    uint32_t space; /* numbers the recording's address spaces from 1; fork and exec make new ones */
+};
+
+enum pcs_branch_flags {
+    PCS_BRANCH_MISPREDICTED = 1 << 0,
+    PCS_BRANCH_PREDICTED = 1 << 1, /* with neither, the hardware does not say */
+    PCS_BRANCH_IN_TRANSACTION = 1 << 2,
+    PCS_BRANCH_ABORT = 1 << 3,
+};
+
+/* A taken branch, in a list that runs from the newest to the oldest. */
+struct pcs_branch {
+    pcs_branch_id older;
+    pcs_frame_id from, to;
+    uint32_t flags;  /* enum pcs_branch_flags */
+    uint32_t cycles; /* since the older branch; 0 if unknown */
+    uint32_t type;   /* the kernel's PERF_BR_* */
+};
+
+#endif

@@ -1,0 +1,43 @@
+/*
+ * Reads a stream: any number of recordings, one after another, each from a BEGIN record to an END.
+ *
+ * Damage is not failure. What cannot be read becomes a GAP record, and reading goes on with what
+ * can still be trusted. Every id in a record that comes out is valid in the dictionary, and every
+ * sample's event has come out before it. Enumerations may hold values from a later minor version.
+ */
+#ifndef PCS_FORMAT_READER_H
+#define PCS_FORMAT_READER_H
+
+#include "base/error.h"
+#include "format/dict.h"
+#include "format/record.h"
+
+struct pcs_reader;
+
+/*
+ * Reads from `fd`, which it does not close. `ahead` holds bytes that the caller has already taken
+ * from it. With an `fd` of -1, they are the whole input.
+ */
+struct pcs_reader *pcs_reader_new(int fd, const void *ahead, size_t ahead_size);
+void pcs_reader_free(struct pcs_reader *reader);
+
+/*
+ * The record lasts until the next call. It fails if the input cannot be read, is not a stream at
+ * all, or needs a newer reader.
+ */
+PCS_MUST_CHECK enum pcs_next pcs_reader_next(struct pcs_reader *reader,
+                                             const struct pcs_record **record,
+                                             struct pcs_error *error);
+
+/* The same object for the reader's whole life. It is cleared at each BEGIN and EPOCH. */
+const struct pcs_dict *pcs_reader_dict(const struct pcs_reader *reader);
+
+struct pcs_reader_progress {
+    uint64_t bytes; /* of input, up to the end of the present block */
+    uint64_t blocks, compressed_blocks;
+    unsigned minor_version; /* the highest seen */
+};
+
+struct pcs_reader_progress pcs_reader_progress(const struct pcs_reader *reader);
+
+#endif

@@ -1,0 +1,277 @@
+/*
+ * What a stream says, in order. Records name dictionary entries by id (format/entries.h). Unless a
+ * comment says otherwise, a zero member means "none". spec/FORMAT.md fixes every number here.
+ */
+#ifndef PCS_FORMAT_RECORD_H
+#define PCS_FORMAT_RECORD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "format/entries.h"
+
+enum pcs_record_type {
+    PCS_RECORD_INFO,
+    PCS_RECORD_EVENT,
+    PCS_RECORD_SAMPLE,
+    PCS_RECORD_COMM,
+    PCS_RECORD_FORK,
+    PCS_RECORD_EXIT,
+    PCS_RECORD_MMAP2,
+    PCS_RECORD_SWITCH,
+    PCS_RECORD_LOST,
+    PCS_RECORD_GAP,
+    PCS_RECORD_NAME,
+    PCS_RECORD_TICK, /* only a time: the recording has got this far, even if nothing happened */
+    PCS_RECORD_END,  /* the recording ends, at this time; a reader gives one for every BEGIN */
+
+    /* The rest tell of the stream's structure. */
+    PCS_RECORD_BEGIN,  /* a recording begins: new events, tasks and dictionary */
+    PCS_RECORD_EPOCH,  /* the dictionary was emptied: all earlier ids are void */
+    PCS_RECORD_PAUSE,  /* a block has ended and the next read may wait: a filter flushes here */
+    PCS_RECORD_FUTURE, /* from a later minor version; all its values are extras */
+};
+
+/* Where, when and how the recording was made. The spec lists the keys. */
+struct pcs_info {
+    pcs_string_id key, value;
+};
+
+/* What an event's samples mean to the filters, whatever it is called. */
+enum pcs_event_role {
+    PCS_ROLE_COUNTER,    /* nothing special */
+    PCS_ROLE_CLOCK,      /* time on a CPU */
+    PCS_ROLE_OFF_CPU,    /* waits, made by pcap-inject */
+    PCS_ROLE_SWITCH_OUT, /* the thread's stack, and perhaps `state`, as it leaves the CPU */
+    PCS_ROLE_BLOCKED,    /* the stack and `state` of a thread that was found already waiting */
+    PCS_ROLE_WAKEUP,     /* the thread wakes `peer` */
+    PCS_ROLE_WAIT_TIME,  /* sched_stat_*: `peer` has just ended a wait of `period`, in `state` */
+    PCS_ROLE_WATCH,      /* watchpoint hits: evidence of sharing, never weight */
+};
+
+enum pcs_event_flags {
+    PCS_EVENT_AUXILIARY = 1 << 0, /* recorded for a filter's use, so reports leave it out */
+    PCS_EVENT_FREQUENCY = 1 << 1, /* `rate` is in samples a second, not a period */
+};
+
+/* Comes once in a recording, before the event's first sample. */
+struct pcs_event {
+    uint64_t rate;
+    uint32_t id; /* below PCS_MAX_EVENTS */
+    pcs_string_id name;
+    pcs_string_id unit;       /* of the period: "ns" or "events" */
+    uint32_t role;            /* enum pcs_event_role */
+    uint32_t flags;           /* enum pcs_event_flags */
+    pcs_string_id reduced_to; /* in a reduced stream, the sort keys that it can still answer */
+};
+
+enum pcs_mode {
+    PCS_MODE_UNKNOWN,
+    PCS_MODE_KERNEL,
+    PCS_MODE_USER,
+    PCS_MODE_HYPERVISOR,
+    PCS_MODE_GUEST_KERNEL,
+    PCS_MODE_GUEST_USER,
+};
+
+enum pcs_op {
+    PCS_OP_UNKNOWN,
+    PCS_OP_LOAD,
+    PCS_OP_STORE,
+    PCS_OP_UPDATE, /* both */
+};
+
+/* Where a data address came from. */
+enum pcs_origin {
+    PCS_ORIGIN_NONE, /* the sample has no data address */
+    PCS_ORIGIN_HARDWARE,
+    PCS_ORIGIN_FAULT,
+    PCS_ORIGIN_WATCH,
+    PCS_ORIGIN_DECODED,
+    PCS_ORIGIN_UNSTATED, /* a hand-written stream does not say */
+};
+
+/* Why decoding gave no data address. */
+enum pcs_no_address {
+    PCS_NO_ADDRESS_NOT_TRIED,
+    PCS_NO_ADDRESS_NO_ACCESS,     /* the instruction before the ip touches no memory */
+    PCS_NO_ADDRESS_BRANCH_TARGET, /* that instruction may not be the one that ran */
+    PCS_NO_ADDRESS_OVERWRITTEN,   /* it destroyed its own address register */
+    PCS_NO_ADDRESS_THREAD_LOCAL,  /* samples have no FS or GS base */
+    PCS_NO_ADDRESS_VECTOR,        /* gather indexes and masks are not sampled */
+    PCS_NO_ADDRESS_KERNEL,        /* user registers say nothing of a kernel ip */
+    PCS_NO_ADDRESS_NO_REGISTERS,
+    PCS_NO_ADDRESS_NO_CODE,     /* the code, or its instruction boundaries, could not be had */
+    PCS_NO_ADDRESS_UNSUPPORTED, /* an instruction or architecture that is not modelled */
+    PCS_NO_ADDRESS_COUNT,
+};
+
+enum pcs_state {
+    PCS_STATE_NONE,
+    PCS_STATE_BLOCKED, /* the kernel tells no more */
+    PCS_STATE_SLEEPING,
+    PCS_STATE_DISK,
+    PCS_STATE_PREEMPTED,
+    PCS_STATE_STOPPED,
+};
+
+enum pcs_sample_flags {
+    PCS_SAMPLE_HAS_WEIGHT = 1 << 0,
+    PCS_SAMPLE_HAS_DATA_SRC = 1 << 1,
+};
+
+struct pcs_sample {
+    uint64_t count; /* 1, or in a reduced stream the number of samples that were summed */
+    uint64_t period;
+    uint64_t weight;   /* as the hardware gave it; see pcs_sample_weight */
+    uint64_t data_src; /* the kernel's bits, unchanged */
+    uint32_t event;
+    pcs_thread_id thread;
+    uint32_t cpu;   /* or PCS_UNKNOWN */
+    uint32_t mode;  /* enum pcs_mode */
+    uint32_t flags; /* enum pcs_sample_flags */
+
+    pcs_frame_id frame;   /* the sampled ip */
+    pcs_stack_id callers; /* the rest of the stack */
+    pcs_branch_id branches;
+
+    /* The data access. */
+    uint64_t addr;
+    uint32_t origin;     /* enum pcs_origin */
+    uint32_t no_address; /* enum pcs_no_address */
+    uint32_t size;       /* in bytes */
+    uint32_t op;         /* enum pcs_op */
+    pcs_frame_id access; /* the instruction that made it */
+    pcs_region_id region;
+    pcs_symbol_id variable;
+    pcs_string_id field;
+
+    /* Scheduling. An off-cpu sample's peer is its waker; for other events see pcs_event_role. */
+    uint32_t state; /* enum pcs_state */
+    pcs_thread_id peer;
+    pcs_stack_id peer_stack;
+};
+
+/* The weight that reports use. */
+static inline uint64_t pcs_sample_weight(const struct pcs_sample *sample)
+{
+    if (!(sample->flags & PCS_SAMPLE_HAS_WEIGHT))
+        return sample->period;
+    return sample->weight ? sample->weight : 1;
+}
+
+/* For comm, fork, exit, mmap2 and switch records. */
+enum pcs_task_flags {
+    PCS_TASK_SYNTHESIZED = 1 << 0, /* read from /proc, not reported by the kernel as it happened */
+    PCS_TASK_EXEC = 1 << 1,        /* comm: the process began a new program */
+    PCS_TASK_OUT = 1 << 2,         /* switch: off the CPU, rather than onto it */
+    PCS_TASK_PREEMPT = 1 << 3,     /* switch: it left the CPU while it could still run */
+    PCS_TASK_SHARED = 1 << 4,      /* mmap2: MAP_SHARED */
+};
+
+struct pcs_comm {
+    uint32_t pid, tid;
+    pcs_string_id name;
+    uint32_t flags;
+};
+
+/* A fork or an exit. */
+struct pcs_fork {
+    uint32_t pid, tid, ppid, ptid;
+    uint32_t flags;
+};
+
+enum pcs_prot {
+    PCS_PROT_READ = 1 << 0,
+    PCS_PROT_WRITE = 1 << 1,
+    PCS_PROT_EXEC = 1 << 2,
+};
+
+struct pcs_mmap2 {
+    uint64_t start, len, pgoff;
+    uint64_t inode, generation;
+    uint32_t pid, tid;
+    uint32_t major, minor;
+    uint32_t prot; /* enum pcs_prot */
+    uint32_t flags;
+    pcs_string_id path;
+    uint32_t identity_kind; /* as in pcs_module */
+    pcs_string_id identity;
+};
+
+struct pcs_switch {
+    pcs_thread_id thread;
+    uint32_t cpu; /* or PCS_UNKNOWN */
+    uint32_t flags;
+};
+
+enum pcs_loss {
+    PCS_LOSS_KERNEL,    /* a ring was full, or the hardware dropped samples */
+    PCS_LOSS_RECORDER,  /* the recorder's queue was full, because its reader was slow */
+    PCS_LOSS_THROTTLED, /* the kernel paused sampling `count` times; the cost is unknown */
+    PCS_LOSS_OUTSIDE,   /* samples of tasks outside the PID namespace, dropped on purpose */
+};
+
+/* Records that never reached the stream. This is not damage. */
+struct pcs_lost {
+    uint64_t count;
+    uint32_t reason; /* enum pcs_loss */
+    uint32_t cpu;    /* or PCS_UNKNOWN */
+};
+
+/* What the record adds to a report's `lost`. */
+static inline uint64_t pcs_lost_samples(const struct pcs_lost *lost)
+{
+    return lost->reason == PCS_LOSS_THROTTLED || lost->reason == PCS_LOSS_OUTSIDE ? 0 : lost->count;
+}
+
+enum pcs_damage {
+    PCS_DAMAGE_CORRUPT,
+    PCS_DAMAGE_TRUNCATED,
+};
+
+/* Part of the input was unreadable, here or upstream. Every result from it is incomplete. */
+struct pcs_gap {
+    uint64_t offset; /* in the input where it was found */
+    uint64_t bytes;  /* that were skipped */
+    uint32_t reason; /* enum pcs_damage */
+    pcs_string_id detail;
+};
+
+/*
+ * A name that the recorder learned after it had written the samples: a JVM wrote its map at exit,
+ * or a binary was deleted. It applies to every frame, or with PCS_SYMBOL_VARIABLE every data
+ * address, of the recording that lies in this module and range and has no name.
+ */
+struct pcs_name {
+    pcs_module_id module;
+    pcs_symbol_id symbol;
+};
+
+/* A value from a later minor version, which filters carry along without knowing its meaning. */
+struct pcs_extra {
+    uint32_t column;
+    uint64_t value;
+};
+
+struct pcs_record {
+    enum pcs_record_type type;
+    uint64_t time; /* nanoseconds from the recording's start */
+    union {
+        struct pcs_info info;
+        struct pcs_event event;
+        struct pcs_sample sample;
+        struct pcs_comm comm;
+        struct pcs_fork fork, exit;
+        struct pcs_mmap2 mmap2;
+        struct pcs_switch context_switch;
+        struct pcs_lost lost;
+        struct pcs_gap gap;
+        struct pcs_name name;
+        uint32_t future_table;
+    };
+    const struct pcs_extra *extras; /* owned by the reader, until its next record */
+    uint32_t extra_count;
+};
+
+#endif

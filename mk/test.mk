@@ -1,0 +1,33 @@
+# The tests. `make test` installs what they need; `make check` does not, and takes ONLY=PATTERN.
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*_test.c))
+TEST_SUPPORT := $(BUILD)/libsupport.a
+TEST_LIBS := -lcmocka -ljansson $(BINARY_LIBS) $(COMMON_LIBS)
+
+.PHONY: test check check-sanitized check-threads
+
+$(BUILD)/obj/tests/%.o: PCS_CPPFLAGS += -Itests -Itools
+
+$(TEST_SUPPORT): $(call objects,$(wildcard tests/support/*.c))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/tests/%_test: $(BUILD)/obj/tests/unit/%_test.o $(TEST_SUPPORT) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(TEST_LIBS) $(LDLIBS)
+
+test: deps
+	@$(MAKE) --no-print-directory -j$(shell nproc) check
+
+check: all $(UNIT_TESTS)
+	@BUILD=$(BUILD) tests/run '$(ONLY)'
+
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
+
+check-sanitized:
+	@$(MAKE) --no-print-directory check BUILD=$(BUILD)/asan \
+	    CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
+
+check-threads:
+	@$(MAKE) --no-print-directory check BUILD=$(BUILD)/tsan \
+	    CFLAGS='$(SANITIZE) -fsanitize=thread' ONLY=threaded
