@@ -1,0 +1,72 @@
+/*
+ * From a thread's x86-64 user registers and a copy of its stack to its frames. Call frame
+ * information (CFI) leads the way, and frame pointers where there is none. A stack that cannot be
+ * followed is cut short, never guessed.
+ */
+#ifndef PCS_UNWIND_UNWIND_H
+#define PCS_UNWIND_UNWIND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "format/entries.h"
+
+struct pcs_binary;
+
+/* One binary's unwinding rules, read as they are first needed. Keep one for each open binary. */
+struct pcs_cfi;
+
+/* Cheap, and never NULL, even if the binary has no CFI. The binary must outlive it. */
+struct pcs_cfi *pcs_cfi_new(struct pcs_binary *binary);
+void pcs_cfi_free(struct pcs_cfi *cfi);
+
+/* An executable mapping of the thread's process. */
+struct pcs_unwind_code {
+    uint64_t start, end, pgoff;
+    struct pcs_cfi *cfi; /* NULL for anonymous memory, and for a file that cannot be had */
+    bool anonymous;      /* JIT code, which is expected to keep frame pointers */
+    void *tag;           /* the caller's own; it comes back in each frame of this mapping */
+};
+
+/*
+ * False if `address` is in no executable mapping. Asked about once per mapping and stack, not per
+ * frame. The `cfi` that it gives must stay open until pcs_unwind returns.
+ */
+typedef bool pcs_unwind_find(void *context, uint64_t address, struct pcs_unwind_code *code);
+
+/* Registers and stack as the kernel's samples have them. Neither needs to be aligned. */
+struct pcs_unwind_input {
+    uint64_t register_mask; /* of PERF_REG_X86_*; all but IP and SP may be left out */
+    const void *registers;  /* 64 bits for each bit of the mask, the lowest first */
+    const void *stack;      /* from the stack pointer upward */
+    size_t stack_size;      /* only the bytes that were really copied */
+    pcs_unwind_find *find;
+    void *context;
+};
+
+struct pcs_unwind_frame {
+    uint64_t address;
+    void *tag;      /* of its mapping; NULL if the first frame lies in none */
+    bool is_return; /* false for the first frame, and for one that a signal interrupted */
+};
+
+struct pcs_unwind_result {
+    const struct pcs_unwind_frame *frames; /* innermost first: frames[0] is the registers' ip */
+    size_t count;                          /* 0 only with PCS_STACK_MISSING: no ip or no sp */
+    enum pcs_stack_end end;
+};
+
+/* Working memory, for one thread at a time. It keeps nothing of any binary. */
+struct pcs_unwinder;
+
+struct pcs_unwinder *pcs_unwinder_new(void);
+void pcs_unwinder_free(struct pcs_unwinder *unwinder);
+
+/* The frames last until the next call. There are at most PCS_UNWIND_MAX_FRAMES. */
+struct pcs_unwind_result pcs_unwind(struct pcs_unwinder *unwinder,
+                                    const struct pcs_unwind_input *input);
+
+enum { PCS_UNWIND_MAX_FRAMES = 16384 };
+
+#endif
