@@ -1,0 +1,24 @@
+/* What a source of kernel records, live or imported, knows of each of its events. */
+#ifndef PCS_PERFABI_EVENT_H
+#define PCS_PERFABI_EVENT_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+
+/* The source owns the strings. */
+struct pcs_perf_event {
+    struct perf_event_attr attr;
+    const char *name;   /* as perf gives it: "cpu-clock:u", "sched:sched_switch" */
+    const char *format; /* a tracepoint's format text, or NULL */
+    bool auxiliary;     /* it only leads a group or carries task records: reports leave it out */
+    bool precise;       /* its PMU gives the very instruction, whatever `precise_ip` says (IBS) */
+};
+
+/* cpu-clock or task-clock, whose period is in nanoseconds. */
+static inline bool pcs_perf_is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+#endif
