@@ -1,0 +1,74 @@
+/*
+ * Follows threads, their parents and their address spaces through fork, exec, mmap and exit. Any
+ * sequence of calls is valid: what is missing is made up empty, and a link that would close a
+ * cycle is not made. Memory follows the live tasks, not the dead ones.
+ */
+#ifndef PCS_TASK_TASKS_H
+#define PCS_TASK_TASKS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "task/space.h"
+
+enum {
+    /* A task runs on for a moment after its exit record, so this many stay known. */
+    PCS_TASKS_LINGERING = 1024,
+    /* Of a longer line of dead ancestors, only this many nearest ones are kept. */
+    PCS_TASKS_DEAD_ANCESTORS = 64,
+};
+
+/* A thread. Pointers to it last until the next call that is given a pid. */
+struct pcs_task {
+    uint32_t pid, tid;
+    const char *comm; /* "" if unknown */
+    /* A main thread's is its parent process's main thread, or NULL; any other's is its own. */
+    struct pcs_task *parent;
+    struct pcs_space *space;
+    bool exited;
+    /*
+     * The caller's own, to set on a task only after setting it on its parent. It goes back to 0
+     * when the name or parent of the task or of any ancestor changes.
+     */
+    uint64_t memo;
+};
+
+struct pcs_tasks;
+
+struct pcs_tasks *pcs_tasks_new(void);
+void pcs_tasks_free(struct pcs_tasks *tasks);
+
+/* The thread that has this tid now, or NULL. */
+struct pcs_task *pcs_tasks_find(const struct pcs_tasks *tasks, uint32_t tid);
+
+/* That thread if it belongs to `pid`; otherwise a new one, named as its main thread. */
+struct pcs_task *pcs_tasks_get(struct pcs_tasks *tasks, uint32_t pid, uint32_t tid);
+
+/*
+ * A new thread, which replaces any that had its tid, and is named as `ptid`. A new process starts
+ * with a copy of its parent's mappings. A `ppid` of 0 or UINT32_MAX is no parent.
+ */
+void pcs_tasks_fork(struct pcs_tasks *tasks, uint32_t pid, uint32_t tid, uint32_t ppid,
+                    uint32_t ptid);
+
+/* A thread that was found running. It inherits nothing, and keeps what is known of it already. */
+void pcs_tasks_discover(struct pcs_tasks *tasks, uint32_t pid, uint32_t tid, uint32_t ppid);
+
+void pcs_tasks_rename(struct pcs_tasks *tasks, uint32_t pid, uint32_t tid, const char *comm);
+
+/* Leaves the process with only its main thread, in a new and empty address space. */
+void pcs_tasks_exec(struct pcs_tasks *tasks, uint32_t pid);
+
+void pcs_tasks_exit(struct pcs_tasks *tasks, uint32_t pid, uint32_t tid);
+
+/* As pcs_space_map. */
+void pcs_tasks_map(struct pcs_tasks *tasks, uint32_t pid, const struct pcs_mapping *mapping);
+
+/* Whether the process is known, and has a thread that has not exited. */
+bool pcs_tasks_running(const struct pcs_tasks *tasks, uint32_t pid);
+
+/* How many tasks are in memory, the dead included. */
+size_t pcs_tasks_count(const struct pcs_tasks *tasks);
+
+#endif
