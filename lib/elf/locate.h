@@ -1,0 +1,51 @@
+/*
+ * Finds the file that was recorded, and its debug files. Every candidate is checked against an
+ * identity before it is used. Only local files are looked at, never the network.
+ */
+#ifndef PCS_ELF_LOCATE_H
+#define PCS_ELF_LOCATE_H
+
+#include "elf/elf.h"
+
+/* Where to look. A zeroed search has the recorded paths and /usr/lib/debug. */
+struct pcs_elf_search {
+    const char *symfs; /* stands for the root of the recorded machine */
+    const char *const *debug_dirs;
+    size_t debug_dir_count;
+    const char *debuginfod_cache; /* a folder of BUILD-ID/debuginfo and BUILD-ID/executable */
+};
+
+/* With neither identity, any ELF file at the path will do. */
+struct pcs_elf_wanted {
+    const char *path;
+    const char *build_id, *content_hash; /* lower-case hex, or NULL */
+};
+
+enum pcs_elf_absence {
+    PCS_ELF_MISSING,
+    PCS_ELF_UNREADABLE,
+    PCS_ELF_NOT_REGULAR,
+    PCS_ELF_MALFORMED,
+    PCS_ELF_CHANGED, /* the file at the path is another one */
+};
+
+/*
+ * The binary: at its path (under `symfs`, also by its base name alone), or by its build-id. If
+ * there is none, `absence` tells of the file at the path.
+ */
+PCS_MUST_CHECK struct pcs_elf *pcs_elf_find_binary(const struct pcs_elf_search *search,
+                                                   const struct pcs_elf_wanted *wanted,
+                                                   enum pcs_elf_absence *absence);
+
+/* The separate debug file of `binary`, recorded at `path`: by build-id or debuglink. Or NULL. */
+PCS_MUST_CHECK struct pcs_elf *pcs_elf_find_debug(const struct pcs_elf_search *search,
+                                                  const struct pcs_elf *binary, const char *path);
+
+/* The file into which dwz moved what `debug` shares with others, or NULL. */
+PCS_MUST_CHECK struct pcs_elf *pcs_elf_find_shared_debug(const struct pcs_elf_search *search,
+                                                         const struct pcs_elf *debug);
+
+/* The small symbol file that .gnu_debugdata holds, or NULL. */
+PCS_MUST_CHECK struct pcs_elf *pcs_elf_embedded_debug(const struct pcs_elf *binary);
+
+#endif
