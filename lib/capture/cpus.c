@@ -1,0 +1,59 @@
+#include "capture/cpus.h"
+
+#include <ctype.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+static void add_range(struct pcs_cpus *cpus, long first, long last)
+{
+    for (long cpu = first; cpu <= last; cpu++)
+        cpus->bits[cpu / 64] |= UINT64_C(1) << cpu % 64;
+}
+
+int pcs_cpus_count(const struct pcs_cpus *cpus)
+{
+    int count = 0;
+    for (size_t i = 0; i < PCS_COUNT(cpus->bits); i++)
+        count += __builtin_popcountll(cpus->bits[i]);
+    return count;
+}
+
+/* Returns -1 if no CPU's number is at `*at`. */
+static long take_cpu(const char **at)
+{
+    if (!isdigit((unsigned char)**at))
+        return -1;
+    char *end;
+    long cpu = strtol(*at, &end, 10);
+    *at = end;
+    return cpu < PCS_MAX_CPUS ? cpu : -1;
+}
+
+bool pcs_cpus_parse(struct pcs_cpus *cpus, const char *text, struct pcs_error *error)
+{
+    for (const char *at = text;; at++) {
+        long first = take_cpu(&at), last = first;
+        if (*at == '-') {
+            at++;
+            last = take_cpu(&at);
+        }
+        bool ends = *at == '\0' || strcmp(at, "\n") == 0;
+        if (first < 0 || last < first || !(ends || *at == ','))
+            return PCS_FAIL(error, "'%s' is not a list of CPUs such as 0-3,8", text);
+        add_range(cpus, first, last);
+        if (ends)
+            return true;
+    }
+}
+
+void pcs_cpus_online(struct pcs_cpus *cpus)
+{
+    struct pcs_buffer text = {0};
+    struct pcs_error ignored;
+    /* A chroot may have no /sys. */
+    if (!pcs_read_kernel_file("/sys/devices/system/cpu/online", &text) ||
+        !pcs_cpus_parse(cpus, pcs_buffer_text(&text), &ignored))
+        add_range(cpus, 0, PCS_MIN(sysconf(_SC_NPROCESSORS_ONLN), PCS_MAX_CPUS) - 1);
+    pcs_buffer_free(&text);
+}

@@ -1,0 +1,36 @@
+/* The recorder's command line. */
+#ifndef PCS_REC_OPTIONS_H
+#define PCS_REC_OPTIONS_H
+
+#include "capture/cpus.h"
+#include "capture/events.h"
+#include "cli/options.h"
+
+struct rec_texts {
+    const char **items;
+    size_t count, capacity;
+};
+
+struct rec_options {
+    char **command; /* ends in NULL; NULL if there is none */
+    struct pcs_id_list pids, tids;
+    bool all_cpus;
+    struct pcs_cpus cpus; /* empty without -C */
+    const char *cgroup;
+    uint64_t duration; /* 0 for no limit */
+
+    struct rec_texts events;
+    struct pcs_event_options sampling;
+    size_t ring_bytes; /* 0 to suit the events */
+    bool mem, watch, off_cpu, list;
+
+    const char *import_path; /* "-" for standard input; NULL to record from the kernel */
+    const char *symfs;
+};
+
+/* Fills both. Exits after wrong usage, --help and --version. */
+void rec_options_parse(struct rec_options *options, struct pcs_cli *cli, int argc, char **argv);
+
+void rec_options_free(struct rec_options *options);
+
+#endif
