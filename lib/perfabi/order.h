@@ -36,7 +36,7 @@ void pcs_order_free(struct pcs_order *order);
 void pcs_order_add(struct pcs_order *order, uint64_t time, uint32_t tag, const void *bytes,
                    size_t size);
 
-/* The same for bytes that stay put until they have been taken. They cost no budget. */
+/* The same for bytes that stay put until they have been taken. They cost little budget. */
 void pcs_order_add_borrowed(struct pcs_order *order, uint64_t time, uint32_t tag, const void *bytes,
                             size_t size);
 

@@ -15,7 +15,7 @@ struct pcs_backing {
     uint64_t serial; /* different for each record */
     uint64_t tag;    /* the caller's own */
     bool writable, executable, shared;
-    bool is_file; /* rather than anonymous or special memory */
+    bool is_file; /* or an image like the vDSO, rather than anonymous memory */
 };
 
 struct pcs_mapping {

@@ -1,0 +1,139 @@
+#include "resolve/memory.h"
+
+#include <string.h>
+
+enum {
+    MAX_SEGMENT_GAP = 2 << 20, /* linkers align segments to a huge page at most */
+    MAX_BSS_PIECES = 8,        /* mprotect and madvise split it */
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+enum pcs_region_kind pcs_memory_kind(const char *path, bool shared)
+{
+    if (starts_with(path, "[heap"))
+        return PCS_REGION_HEAP;
+    if (starts_with(path, "[stack"))
+        return PCS_REGION_STACK;
+    if (!*path || strcmp(path, "//anon") == 0 || starts_with(path, "[anon") ||
+        starts_with(path, "/anon_hugepage") || strcmp(path, "/dev/zero") == 0 ||
+        strcmp(path, "/dev/zero (deleted)") == 0)
+        return shared ? PCS_REGION_FILE : PCS_REGION_ANONYMOUS;
+    return *path == '[' ? PCS_REGION_SPECIAL : PCS_REGION_FILE;
+}
+
+/* The first SysV segment has inode 0. */
+static bool has_inode(const struct pcs_backing *backing)
+{
+    return backing->inode || backing->major || backing->minor;
+}
+
+static bool same_file(const struct pcs_backing *a, const struct pcs_backing *b)
+{
+    if (!a->is_file || !b->is_file)
+        return false;
+    if (has_inode(a) && has_inode(b))
+        return a->inode == b->inode && a->major == b->major && a->minor == b->minor;
+    return strcmp(a->path, b->path) == 0;
+}
+
+pcs_module_id pcs_memory_module(struct pcs_dict *dict, const struct pcs_space *space,
+                                const struct pcs_backing *backing)
+{
+    struct pcs_module module = {.path = pcs_dict_add_string(dict, backing->path)};
+    if (backing->is_file) {
+        module.kind = *backing->path == '[' ? PCS_MODULE_VDSO : PCS_MODULE_FILE;
+        module.identity_kind = backing->identity_kind;
+        module.identity = pcs_dict_add_string(dict, backing->identity);
+    } else {
+        module.kind = PCS_MODULE_JIT;
+        module.space = space->id;
+    }
+    return pcs_dict_add_module(dict, &module);
+}
+
+/* The code mapping of the loaded binary that a mapping of a file is part of, or NULL. */
+static const struct pcs_mapping *code_of_file(const struct pcs_space *space,
+                                              const struct pcs_mapping *mapping)
+{
+    if (mapping->backing->shared)
+        return NULL;
+    if (mapping->backing->executable)
+        return mapping;
+    const struct pcs_mapping *below = pcs_space_binary_before(space, mapping->start);
+    const struct pcs_mapping *above = pcs_space_binary_from(space, mapping->start);
+    if (below && !same_file(below->backing, mapping->backing))
+        below = NULL;
+    if (above && !same_file(above->backing, mapping->backing))
+        above = NULL;
+    if (!below || !above)
+        return below ? below : above;
+    /* Between two copies of one binary, only read-only data comes before its code. */
+    return !mapping->backing->writable && mapping->pgoff <= above->pgoff ? above : below;
+}
+
+/* The same for anonymous memory that could be a binary's .bss. */
+static const struct pcs_mapping *code_of_bss(const struct pcs_space *space,
+                                             const struct pcs_mapping *mapping)
+{
+    for (int piece = 0; piece < MAX_BSS_PIECES; piece++) {
+        const struct pcs_mapping *before = pcs_space_before(space, mapping->start);
+        if (!before || mapping->start - before->end > MAX_SEGMENT_GAP)
+            return NULL;
+        if (before->backing->is_file)
+            return *before->backing->path == '[' ? NULL : code_of_file(space, before);
+        if (before->end != mapping->start)
+            return NULL;
+        mapping = before;
+    }
+    return NULL;
+}
+
+/* Without an inode, the build-id or the path must tell files apart. Nameless memory is its own. */
+static void set_file_identity(struct pcs_region *region, const struct pcs_backing *backing)
+{
+    if (has_inode(backing)) {
+        region->major = backing->major;
+        region->minor = backing->minor;
+        region->inode = backing->inode;
+        region->generation = backing->generation;
+        return;
+    }
+    region->major = region->minor = PCS_UNKNOWN;
+    region->inode = backing->serial;
+    if (backing->is_file)
+        region->inode = (uint64_t)pcs_hash_bytes(backing->path, strlen(backing->path)) << 32 |
+                        pcs_hash_bytes(backing->identity, strlen(backing->identity));
+}
+
+pcs_region_id pcs_memory_region(struct pcs_dict *dict, const struct pcs_space *space,
+                                const struct pcs_mapping *mapping)
+{
+    const struct pcs_backing *backing = mapping->backing;
+    struct pcs_region region = {
+        .kind = pcs_memory_kind(backing->path, backing->shared),
+        .start = mapping->start,
+        .path = pcs_dict_add_string(dict, backing->path),
+        .space = space->id,
+    };
+    const struct pcs_mapping *code = NULL;
+    if (region.kind == PCS_REGION_FILE) {
+        region.pgoff = mapping->pgoff;
+        set_file_identity(&region, backing);
+        /* Copy-on-write makes a private page that can be written each process's own. */
+        if (backing->shared || !backing->writable)
+            region.space = 0;
+        code = code_of_file(space, mapping);
+    } else if (region.kind == PCS_REGION_ANONYMOUS || region.kind == PCS_REGION_HEAP) {
+        code = code_of_bss(space, mapping);
+    }
+    if (code) {
+        region.module = pcs_memory_module(dict, space, code->backing);
+        region.base = code->start - code->pgoff;
+        region.code_offset = code->pgoff;
+    }
+    return pcs_dict_add_region(dict, &region);
+}

@@ -1,0 +1,25 @@
+/* What kind of memory a mapping is, and who else sees the same bytes. */
+#ifndef PCS_RESOLVE_MEMORY_H
+#define PCS_RESOLVE_MEMORY_H
+
+#include "format/dict.h"
+#include "task/space.h"
+
+/* By a mapping's name alone. A private mapping of /dev/zero, for one, is anonymous memory. */
+enum pcs_region_kind pcs_memory_kind(const char *path, bool shared);
+
+/* In the top of a 64-bit address space. Arm's pointer tags never fill the top byte. */
+static inline bool pcs_is_kernel_address(uint64_t address)
+{
+    return address >> 56 == 0xff;
+}
+
+/* The module for the code in a mapping. */
+pcs_module_id pcs_memory_module(struct pcs_dict *dict, const struct pcs_space *space,
+                                const struct pcs_backing *backing);
+
+/* The region for the data in a mapping. */
+pcs_region_id pcs_memory_region(struct pcs_dict *dict, const struct pcs_space *space,
+                                const struct pcs_mapping *mapping);
+
+#endif

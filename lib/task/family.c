@@ -1,0 +1,63 @@
+/* Nothing here recurses, since a family can be any number of generations deep. */
+#include "task/family.h"
+
+/* The task after `at` in a walk over the descendants of `root`, or NULL. */
+static struct pcs_kin *walk(const struct pcs_kin *root, const struct pcs_kin *at, bool descend)
+{
+    if (descend && at->first_child)
+        return at->first_child;
+    while (at != root && !at->next)
+        at = pcs_kin_parent(at);
+    return at == root ? NULL : at->next;
+}
+
+void pcs_family_forget(struct pcs_kin *root)
+{
+    /* A task with no memo has no descendant with one, so this undoes only what callers did. */
+    for (struct pcs_kin *at = root; at;) {
+        bool had_memo = at->task.memo != 0;
+        at->task.memo = 0;
+        at = walk(root, at, had_memo);
+    }
+}
+
+/*
+ * Climbing from `kin` could take as long as the whole forest is deep. But if it descends from
+ * `root`, it is fewer steps below it than `root` has descendants, so counting those ends it early.
+ */
+static bool descends_from(const struct pcs_kin *kin, const struct pcs_kin *root)
+{
+    for (const struct pcs_kin *counted = root; kin && counted; kin = pcs_kin_parent(kin)) {
+        if (kin == root)
+            return true;
+        counted = walk(root, counted, true);
+    }
+    return false;
+}
+
+static void unlink_child(struct pcs_kin *child)
+{
+    if (child->previous)
+        child->previous->next = child->next;
+    else if (child->task.parent)
+        pcs_kin_parent(child)->first_child = child->next;
+    if (child->next)
+        child->next->previous = child->previous;
+    child->previous = child->next = NULL;
+    child->task.parent = NULL;
+}
+
+void pcs_family_link(struct pcs_kin *child, struct pcs_kin *parent)
+{
+    if (parent == pcs_kin_parent(child) || descends_from(parent, child))
+        return;
+    pcs_family_forget(child);
+    unlink_child(child);
+    if (!parent)
+        return;
+    child->task.parent = &parent->task;
+    child->next = parent->first_child;
+    if (child->next)
+        child->next->previous = child;
+    parent->first_child = child;
+}
