@@ -12,13 +12,13 @@
 
 #include "format/entries.h"
 
-struct pcs_binary;
+struct pcs_elf;
 
 /* One binary's unwinding rules, read as they are first needed. Keep one for each open binary. */
 struct pcs_cfi;
 
 /* Cheap, and never NULL, even if the binary has no CFI. The binary must outlive it. */
-struct pcs_cfi *pcs_cfi_new(struct pcs_binary *binary);
+struct pcs_cfi *pcs_cfi_new(struct pcs_elf *elf);
 void pcs_cfi_free(struct pcs_cfi *cfi);
 
 /* An executable mapping of the thread's process. */
