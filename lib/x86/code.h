@@ -6,10 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/*
- * Addresses here are the binary's own virtual addresses, as linked. Neither this structure nor the
- * bytes are used after the call that they were given to.
- */
+/* Addresses are the binary's own, as linked. It is not used after the call that it is given to. */
 struct pcs_x86_code {
     uint64_t id; /* keys the cache: never the same for two different binaries */
     void *context;
@@ -17,11 +14,8 @@ struct pcs_x86_code {
     /* The function that holds `address`. `*start` must be the start of an instruction. */
     bool (*function_at)(void *context, uint64_t address, uint64_t *start, uint64_t *size);
 
-    /*
-     * The bytes from `address` on, code or data (jump tables), and how many there are: normally
-     * the rest of the segment. NULL if the file has none there.
-     */
-    const uint8_t *(*bytes_at)(void *context, uint64_t address, size_t *available);
+    /* Copies code or data (jump tables). False unless the file has all of it. */
+    bool (*read)(void *context, uint64_t address, void *bytes, size_t size);
 };
 
 /* Decodes each function once, and forgets them all when they pass a few megabytes. One thread. */
