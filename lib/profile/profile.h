@@ -1,0 +1,64 @@
+/*
+ * Groups samples by key: records in, finished tables out. Memory follows the distinct rows and
+ * stacks, not the samples. A profile belongs to one thread at a time.
+ */
+#ifndef PCS_PROFILE_PROFILE_H
+#define PCS_PROFILE_PROFILE_H
+
+#include "base/error.h"
+#include "format/dict.h"
+#include "format/writer.h"
+#include "profile/result.h"
+
+struct pcs_profile_options {
+    struct pcs_keys keys;
+    const char *event; /* one event's name, "wall", or NULL for all; it must outlive the profile */
+    bool children;     /* also charge each sample to its callers' rows, once each */
+    bool stacks;       /* keep each row's stacks */
+    bool lines;        /* and tell their sites apart by source line */
+    bool fades;        /* pcs_profile_fade will be called */
+
+    /* What the caller picks samples by, so that a reduced stream that cannot tell is refused. */
+    uint32_t filter_keys;  /* a set of PCS_KEY_BIT */
+    bool filter_needs_all; /* --time or --subtree, which no reduced stream can answer */
+};
+
+struct pcs_profile;
+
+struct pcs_profile *pcs_profile_new(const struct pcs_profile_options *options);
+void pcs_profile_free(struct pcs_profile *profile);
+
+/*
+ * Takes a reader's next record. Give it every record, of every type, except the samples that a
+ * filter drops. It fails only for a reduced stream that lacks what the options ask for.
+ */
+PCS_MUST_CHECK bool pcs_profile_add(struct pcs_profile *profile, const struct pcs_dict *dict,
+                                    const struct pcs_record *record, struct pcs_error *error);
+
+/*
+ * Adds `later`, which has the same options, and frees it. It is as though `profile` had been given
+ * its records next. So to read in parallel, make a profile for each input and merge them in order.
+ */
+void pcs_profile_merge(struct pcs_profile *profile, struct pcs_profile *later);
+
+/*
+ * Multiplies all costs by `factor`, from 0 to 1, and frees what has faded to less than an eighth
+ * of a sample, with its threads, stacks and strings. With 0, counting starts afresh.
+ */
+void pcs_profile_fade(struct pcs_profile *profile, double factor);
+
+/* Fails, listing the events that there are, if the input so far lacks the option `event`. */
+PCS_MUST_CHECK bool pcs_profile_check_event(const struct pcs_profile *profile,
+                                            struct pcs_error *error);
+
+/* The tables so far. More records may follow. The caller frees the result. */
+struct pcs_result *pcs_profile_result(const struct pcs_profile *profile);
+
+/*
+ * Writes one recording, BEGIN to END, that gives the same tables for these keys or fewer. It has
+ * stacks if the options ask for any. The keys must not include dcacheline.
+ */
+PCS_MUST_CHECK bool pcs_profile_reduce(const struct pcs_profile *profile, struct pcs_writer *writer,
+                                       struct pcs_error *error);
+
+#endif
