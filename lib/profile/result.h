@@ -17,6 +17,7 @@
 
 struct pcs_cost {
     uint64_t samples, period, weight;
+    double squares; /* the sum of the squared weights; a reduced sample's are taken as equal */
 };
 
 enum pcs_site_flags {
