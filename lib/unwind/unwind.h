@@ -67,6 +67,8 @@ void pcs_unwinder_free(struct pcs_unwinder *unwinder);
 struct pcs_unwind_result pcs_unwind(struct pcs_unwinder *unwinder,
                                     const struct pcs_unwind_input *input);
 
-enum { PCS_UNWIND_MAX_FRAMES = 16384 };
+enum {
+    PCS_UNWIND_MAX_FRAMES = 16384
+};
 
 #endif

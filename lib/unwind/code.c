@@ -1,0 +1,218 @@
+/* Recognizes calls, stubs, prologues and signal trampolines in x86-64 code. */
+#include "unwind/code.h"
+
+#include <Zydis/Zydis.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    DIRECT_CALL_BYTES = 5,
+    LONGEST_CALL_BYTES = 7, /* without its prefixes, which need not be seen */
+    MAX_FRAMELESS_BYTES = 2048,
+    MAX_FUNCTION_BYTES = 1 << 18,
+};
+
+struct instruction {
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+static bool decode(const uint8_t *bytes, size_t size, struct instruction *instruction)
+{
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction->decoded,
+                                               instruction->operands));
+}
+
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == name;
+}
+
+/* Calls and returns do not count: the code behind them finds rsp as it was. */
+static bool moves_stack_pointer(const struct instruction *instruction)
+{
+    ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
+    if (mnemonic == ZYDIS_MNEMONIC_CALL || mnemonic == ZYDIS_MNEMONIC_RET)
+        return false;
+    for (size_t i = 0; i < instruction->decoded.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &instruction->operands[i];
+        if (is_register(operand, ZYDIS_REGISTER_RSP) &&
+            operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            return true;
+    }
+    return false;
+}
+
+static bool sets_frame_pointer(const struct instruction *instruction)
+{
+    return instruction->decoded.mnemonic == ZYDIS_MNEMONIC_MOV &&
+           is_register(&instruction->operands[0], ZYDIS_REGISTER_RBP) &&
+           is_register(&instruction->operands[1], ZYDIS_REGISTER_RSP);
+}
+
+static bool begins_with(const struct pcs_elf *elf, uint64_t offset, const char *pattern,
+                        size_t size)
+{
+    uint8_t bytes[16];
+    return pcs_elf_read(elf, offset, bytes, size) && memcmp(bytes, pattern, size) == 0;
+}
+
+#define BEGINS_WITH(elf, offset, literal) begins_with(elf, offset, literal, sizeof(literal) - 1)
+
+bool pcs_code_is_stub(const struct pcs_elf *elf, uint64_t offset)
+{
+    static const char *const names[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};
+    for (size_t i = 0; i < PCS_COUNT(names); i++) {
+        GElf_Shdr header;
+        if (pcs_elf_section(elf, names[i], &header) && offset - header.sh_offset < header.sh_size)
+            return true;
+    }
+    return false;
+}
+
+bool pcs_code_is_sigreturn(const struct pcs_elf *elf, uint64_t offset)
+{
+    /* mov $__NR_rt_sigreturn, %rax or %eax; syscall */
+    return BEGINS_WITH(elf, offset, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") ||
+           BEGINS_WITH(elf, offset, "\xb8\x0f\0\0\0\x0f\x05");
+}
+
+bool pcs_code_is_frame_edge(const struct pcs_elf *elf, uint64_t offset)
+{
+    return BEGINS_WITH(elf, offset, "\xf3\x0f\x1e\xfa\x55") || /* endbr64; push %rbp */
+           BEGINS_WITH(elf, offset, "\x55") ||                 /* push %rbp */
+           BEGINS_WITH(elf, offset, "\x48\x89\xe5") ||         /* mov %rsp, %rbp */
+           BEGINS_WITH(elf, offset, "\xc3");                   /* ret */
+}
+
+static bool is_code(const struct pcs_elf *elf, uint64_t offset)
+{
+    size_t count;
+    const GElf_Phdr *segments = pcs_elf_segments(elf, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (segments[i].p_type == PT_LOAD && segments[i].p_flags & PF_X &&
+            offset - segments[i].p_offset < segments[i].p_filesz)
+            return true;
+    }
+    return false;
+}
+
+enum pcs_call pcs_code_call_before(const struct pcs_elf *elf, uint64_t offset, int32_t *distance)
+{
+    uint8_t bytes[LONGEST_CALL_BYTES];
+    const uint8_t *end = bytes + sizeof bytes;
+    if (!pcs_elf_read(elf, offset - sizeof bytes, bytes, sizeof bytes))
+        return PCS_CALL_NONE;
+
+    memcpy(distance, end - sizeof *distance, sizeof *distance);
+    uint64_t target = offset + (uint64_t)(int64_t)*distance;
+    if (end[-DIRECT_CALL_BYTES] == 0xe8 && is_code(elf, target))
+        return pcs_code_is_stub(elf, target) ? PCS_CALL_INDIRECT : PCS_CALL_DIRECT;
+
+    for (size_t size = 2; size <= sizeof bytes; size++) {
+        struct instruction instruction;
+        if (decode(end - size, size, &instruction) && instruction.decoded.length == size &&
+            instruction.decoded.mnemonic == ZYDIS_MNEMONIC_CALL)
+            return PCS_CALL_INDIRECT;
+    }
+    return PCS_CALL_NONE;
+}
+
+bool pcs_code_is_frameless(const struct pcs_elf *elf, uint64_t start, uint64_t offset)
+{
+    uint8_t bytes[MAX_FRAMELESS_BYTES];
+    uint64_t size = offset - start;
+    if (size > sizeof bytes || !pcs_elf_read(elf, start, bytes, size))
+        return false;
+    struct instruction instruction;
+    for (size_t at = 0; at < size; at += instruction.decoded.length) {
+        if (!decode(bytes + at, size - at, &instruction) || moves_stack_pointer(&instruction))
+            return false;
+    }
+    return true;
+}
+
+/* By how much the instruction grows the stack, if that is a constant. */
+static bool constant_growth(const struct instruction *instruction, int64_t *bytes)
+{
+    ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
+    const ZydisDecodedOperand *amount = &instruction->operands[1];
+    if (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_POP)
+        *bytes = mnemonic == ZYDIS_MNEMONIC_PUSH ? 8 : -8;
+    else if ((mnemonic == ZYDIS_MNEMONIC_SUB || mnemonic == ZYDIS_MNEMONIC_ADD) &&
+             amount->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        *bytes = mnemonic == ZYDIS_MNEMONIC_SUB ? amount->imm.value.s : -amount->imm.value.s;
+    else
+        return false;
+    return true;
+}
+
+/* leave, or lea N(%rbp), %rsp */
+static bool is_epilogue(const struct instruction *instruction)
+{
+    return instruction->decoded.mnemonic == ZYDIS_MNEMONIC_LEAVE ||
+           (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_LEA &&
+            instruction->operands[1].mem.base == ZYDIS_REGISTER_RBP);
+}
+
+/* A pass over a function in address order. The prologue lasts until the first jump or call. */
+struct sweep {
+    enum {
+        BEFORE_PROLOGUE,
+        IN_PROLOGUE,
+        IN_BODY
+    } place;
+    int64_t prologue;  /* what it has taken of the stack */
+    int64_t arguments; /* pushed since, and not yet dropped */
+    bool irregular;
+};
+
+static void sweep_over(struct sweep *sweep, const struct instruction *instruction)
+{
+    ZydisInstructionCategory category = instruction->decoded.meta.category;
+    bool jumps = category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_UNCOND_BR;
+    int64_t growth;
+
+    if (sweep->place == BEFORE_PROLOGUE) {
+        if (sets_frame_pointer(instruction))
+            sweep->place = IN_PROLOGUE;
+    } else if (jumps || category == ZYDIS_CATEGORY_CALL) {
+        sweep->irregular |= jumps && sweep->arguments > 0;
+        sweep->place = IN_BODY;
+    } else if (!moves_stack_pointer(instruction)) {
+        return;
+    } else if (is_epilogue(instruction)) {
+        sweep->arguments = 0;
+    } else if (!constant_growth(instruction, &growth)) {
+        sweep->irregular = true;
+    } else if (sweep->place == IN_PROLOGUE) {
+        sweep->prologue += growth;
+    } else {
+        sweep->arguments = PCS_MAX(0, sweep->arguments + growth);
+    }
+}
+
+struct pcs_frame_size pcs_code_frame_size(const struct pcs_elf *elf,
+                                          const struct pcs_elf_function *function, uint64_t offset)
+{
+    size_t size = PCS_MIN(function->size, MAX_FUNCTION_BYTES);
+    uint8_t *bytes = pcs_elf_load(elf, function->offset, size);
+    struct sweep sweep = {0}, there = {0};
+    struct instruction instruction;
+    size_t at = 0;
+    while (bytes && at < size && decode(bytes + at, size - at, &instruction)) {
+        sweep_over(&sweep, &instruction);
+        at += instruction.decoded.length;
+        if (function->offset + at == offset)
+            there = sweep;
+    }
+    free(bytes);
+
+    if (there.place == BEFORE_PROLOGUE || there.prologue < 0)
+        return (struct pcs_frame_size){0};
+    bool exact = at == function->size && !sweep.irregular;
+    return (struct pcs_frame_size){(uint64_t)(there.prologue + (exact ? there.arguments : 0)),
+                                   exact};
+}

@@ -1,0 +1,147 @@
+/* Reads the columns of a CFI row. */
+#include "unwind/row.h"
+
+#include <dwarf.h>
+
+/* Where the caller's value of one register is. */
+struct column {
+    enum {
+        COLUMN_LOST,
+        COLUMN_SAME,
+        COLUMN_EXPRESSION
+    } kind;
+    Dwarf_Op *ops;
+    size_t count;
+    Dwarf_Op space[3];
+};
+
+static void read_column(Dwarf_Frame *row, unsigned number, struct column *column)
+{
+    if (dwarf_frame_register(row, (int)number, column->space, &column->ops, &column->count) != 0)
+        column->kind = COLUMN_LOST;
+    else if (column->count)
+        column->kind = COLUMN_EXPRESSION;
+    else if (number == PCS_DWARF_RAX || number == PCS_DWARF_RBX)
+        /* libdw's defaults have these two mixed up. */
+        column->kind = number == PCS_DWARF_RBX ? COLUMN_SAME : COLUMN_LOST;
+    else
+        column->kind = column->ops ? COLUMN_LOST : COLUMN_SAME;
+}
+
+/* False unless the register is untouched, or saved a few whole words below the CFA. */
+static bool compact_column(const struct column *column, uint8_t *words)
+{
+    *words = 0;
+    if (column->kind != COLUMN_EXPRESSION)
+        return column->kind == COLUMN_SAME;
+    if (column->count != 2 || column->ops[0].atom != DW_OP_call_frame_cfa ||
+        column->ops[1].atom != DW_OP_plus_uconst)
+        return false;
+    uint64_t below = -column->ops[1].number;
+    *words = (uint8_t)(below / 8);
+    return below != 0 && below == *words * UINT64_C(8);
+}
+
+static bool compact_cfa(Dwarf_Frame *row, struct pcs_rule *rule)
+{
+    Dwarf_Op *ops;
+    size_t count;
+    if (dwarf_frame_cfa(row, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_bregx)
+        return false;
+    rule->cfa_register = (uint8_t)ops->number;
+    rule->cfa_offset = (int32_t)ops->number2;
+    return ops->number < PCS_DWARF_RIP && rule->cfa_offset == (int64_t)ops->number2;
+}
+
+static bool caller_starts_at_cfa(Dwarf_Frame *row)
+{
+    struct column column;
+    read_column(row, PCS_DWARF_RSP, &column);
+    return column.kind != COLUMN_EXPRESSION ||
+           (column.count == 2 && column.ops[0].atom == DW_OP_call_frame_cfa &&
+            column.ops[1].atom == DW_OP_stack_value);
+}
+
+struct pcs_rule pcs_row_compact(Dwarf_Frame *row)
+{
+    const struct pcs_rule general = {.kind = PCS_RULE_GENERAL};
+    bool is_signal;
+    if (dwarf_frame_info(row, NULL, NULL, &is_signal) != PCS_DWARF_RIP)
+        return (struct pcs_rule){.kind = PCS_RULE_NONE};
+
+    struct column column;
+    read_column(row, PCS_DWARF_RIP, &column);
+    if (column.kind == COLUMN_LOST)
+        return (struct pcs_rule){.kind = PCS_RULE_OUTERMOST};
+
+    struct pcs_rule rule = {.kind = PCS_RULE_COMPACT};
+    uint8_t words;
+    if (is_signal || !compact_column(&column, &words) || words != 1 || !compact_cfa(row, &rule) ||
+        !caller_starts_at_cfa(row))
+        return general;
+    for (size_t i = 0; i < PCS_RULE_SAVED; i++) {
+        read_column(row, pcs_rule_registers[i], &column);
+        if (!compact_column(&column, &rule.saved_at[i]))
+            return general;
+    }
+    return rule;
+}
+
+static enum pcs_evaluation same_as(const struct pcs_machine *machine, uint64_t number,
+                                   uint64_t *value)
+{
+    if (!pcs_machine_knows(machine, number))
+        return PCS_EVALUATION_FAILED;
+    *value = machine->registers[number];
+    return PCS_EVALUATION_DONE;
+}
+
+static enum pcs_evaluation restore(Dwarf_Frame *row, const struct pcs_machine *machine,
+                                   uint64_t cfa, unsigned number, uint64_t *value)
+{
+    struct column column;
+    read_column(row, number, &column);
+    if (column.kind == COLUMN_LOST || (column.kind == COLUMN_SAME && number == PCS_DWARF_RIP))
+        return PCS_EVALUATION_FAILED;
+    if (column.kind == COLUMN_SAME)
+        return same_as(machine, number, value);
+    if (column.count == 1 && column.ops->atom == DW_OP_regx)
+        return same_as(machine, column.ops->number, value);
+
+    bool is_value = column.ops[column.count - 1].atom == DW_OP_stack_value;
+    enum pcs_evaluation status =
+        pcs_expression_evaluate(column.ops, column.count - is_value, machine, &cfa, value);
+    if (status != PCS_EVALUATION_DONE || is_value)
+        return status;
+    return pcs_machine_read(machine, *value, sizeof *value, value) ? PCS_EVALUATION_DONE
+                                                                   : PCS_EVALUATION_NO_BYTES;
+}
+
+enum pcs_evaluation pcs_row_apply(Dwarf_Frame *row, struct pcs_machine *machine)
+{
+    Dwarf_Op *ops;
+    size_t count;
+    uint64_t cfa, value;
+    if (dwarf_frame_cfa(row, &ops, &count) != 0)
+        return PCS_EVALUATION_FAILED;
+    enum pcs_evaluation status = pcs_expression_evaluate(ops, count, machine, NULL, &cfa);
+    if (status != PCS_EVALUATION_DONE)
+        return status;
+
+    struct pcs_machine caller = *machine;
+    caller.known = 0;
+    for (unsigned number = 0; number < PCS_DWARF_REGISTERS; number++) {
+        status = restore(row, machine, cfa, number, &value);
+        if (status == PCS_EVALUATION_DONE)
+            pcs_machine_set(&caller, number, value);
+        else if (number == PCS_DWARF_RIP)
+            return status;
+        else if (number == PCS_DWARF_RSP)
+            pcs_machine_set(&caller, number, cfa);
+    }
+    bool is_signal;
+    dwarf_frame_info(row, NULL, NULL, &is_signal);
+    caller.is_return = !is_signal;
+    *machine = caller;
+    return PCS_EVALUATION_DONE;
+}

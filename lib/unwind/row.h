@@ -1,0 +1,14 @@
+/* One row of a CFI table, as libdw decodes it. */
+#ifndef PCS_UNWIND_ROW_H
+#define PCS_UNWIND_ROW_H
+
+#include "unwind/expression.h"
+#include "unwind/rule.h"
+
+/* A compact or outermost rule if the row is that simple, or else a general one without its row. */
+struct pcs_rule pcs_row_compact(Dwarf_Frame *row);
+
+/* Turns the machine's registers into its caller's. After a failure it is unchanged. */
+enum pcs_evaluation pcs_row_apply(Dwarf_Frame *row, struct pcs_machine *machine);
+
+#endif

@@ -1,0 +1,56 @@
+/* How to get from one place in a binary to its caller, in a form that is small and quick to use. */
+#ifndef PCS_UNWIND_RULE_H
+#define PCS_UNWIND_RULE_H
+
+#include <elfutils/libdw.h>
+
+#include "unwind/code.h"
+#include "unwind/machine.h"
+#include "unwind/unwind.h"
+
+enum pcs_rule_kind {
+    PCS_RULE_COMPACT,       /* what compilers emit: all is in the members below */
+    PCS_RULE_GENERAL,       /* anything else that CFI can say: see pcs_cfi_row */
+    PCS_RULE_OUTERMOST,     /* there is no caller */
+    PCS_RULE_SIGRETURN,     /* the kernel's signal frame is on top of the stack */
+    PCS_RULE_NEAR_TOP,      /* no CFI, but at most two words lie on top of the return address */
+    PCS_RULE_FRAME_POINTER, /* no CFI */
+    PCS_RULE_NONE,
+};
+
+enum {
+    PCS_RULE_SAVED = 6
+};
+
+/* The preserved registers, in the order of `saved_at`. */
+static const uint8_t pcs_rule_registers[PCS_RULE_SAVED] = {
+    PCS_DWARF_RBP, PCS_DWARF_RBX, PCS_DWARF_R12, PCS_DWARF_R13, PCS_DWARF_R14, PCS_DWARF_R15,
+};
+
+/* The CFA is the caller's stack pointer. In a compact rule the return address is right below it. */
+struct pcs_rule {
+    union {
+        int32_t cfa_offset; /* compact */
+        uint32_t row;       /* general */
+    };
+    uint8_t kind; /* enum pcs_rule_kind */
+    uint8_t cfa_register;
+    uint8_t saved_at[PCS_RULE_SAVED]; /* in words below the CFA; 0 if it has not been touched */
+};
+
+/* `offset` is in the file. A return address has the rule of the call before it. */
+struct pcs_rule pcs_cfi_rule(struct pcs_cfi *cfi, uint64_t offset, bool is_return);
+
+/* Of a general rule, for libdw to decode. Valid until the next call of pcs_cfi_trim. */
+Dwarf_Frame *pcs_cfi_row(const struct pcs_cfi *cfi, const struct pcs_rule *rule);
+
+/* Forgets all rules if there are too many. Rules that were given out become void. */
+void pcs_cfi_trim(struct pcs_cfi *cfi);
+
+/* As their namesakes in unwind/code.h, but remembered. */
+enum pcs_call pcs_cfi_call_before(struct pcs_cfi *cfi, uint64_t offset, uint64_t *target);
+bool pcs_cfi_is_frameless(struct pcs_cfi *cfi, uint64_t start, uint64_t offset);
+
+struct pcs_elf *pcs_cfi_elf(const struct pcs_cfi *cfi);
+
+#endif
