@@ -22,7 +22,7 @@ LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
 # Only two tools may read binaries. That the others link without these proves that a recording
 # stands alone.
-BINARY_LIBS := -ldw -lelf -liberty -lZydis -llzma -lz
+BINARY_LIBS := -ldw -lelf -liberty -lZydis -ldeflate -llzma -lz
 LIBS_pcap-rec := $(BINARY_LIBS)
 LIBS_pcap-sym := $(BINARY_LIBS)
 LIBS_pcap-agg := -lz

@@ -56,6 +56,14 @@ Elf *pcs_elf_handle(const struct pcs_elf *elf);
 const char *pcs_elf_build_id(const struct pcs_elf *elf);
 const char *pcs_elf_content_hash(struct pcs_elf *elf);
 
+/* Hands the whole file to `take`, piece by piece. False if it could not all be read. */
+PCS_MUST_CHECK bool pcs_elf_scan(const struct pcs_elf *elf,
+                                 void (*take)(void *context, const void *bytes, size_t size),
+                                 void *context);
+
+/* Whether the file was long enough for this range when it was opened. */
+bool pcs_elf_holds(const struct pcs_elf *elf, uint64_t offset, uint64_t size);
+
 /* Copies bytes of the file, such as code. False unless all are there. One system call. */
 PCS_MUST_CHECK bool pcs_elf_read(const struct pcs_elf *elf, uint64_t offset, void *bytes,
                                  size_t size);
@@ -86,6 +94,9 @@ PCS_MUST_CHECK bool pcs_elf_code_shift(const struct pcs_elf *elf, uint64_t pgoff
 
 /* The first section of that name that has bytes in the file, and its header; or NULL. */
 Elf_Scn *pcs_elf_section(const struct pcs_elf *elf, const char *name, GElf_Shdr *header);
+
+/* "" if it has none. */
+const char *pcs_elf_section_name(const struct pcs_elf *elf, const GElf_Shdr *header);
 
 struct pcs_elf_function {
     uint64_t address, offset, size;

@@ -30,7 +30,7 @@ enum pcs_elf_absence {
 };
 
 /*
- * The binary: at its path (under `symfs`, also by its base name alone), or by its build-id. If
+ * The binary: at its path or, if it has an identity, by its base name or build-id. If
  * there is none, `absence` tells of the file at the path.
  */
 PCS_MUST_CHECK struct pcs_elf *pcs_elf_find_binary(const struct pcs_elf_search *search,
@@ -44,6 +44,17 @@ PCS_MUST_CHECK struct pcs_elf *pcs_elf_find_debug(const struct pcs_elf_search *s
 /* The file into which dwz moved what `debug` shares with others, or NULL. */
 PCS_MUST_CHECK struct pcs_elf *pcs_elf_find_shared_debug(const struct pcs_elf_search *search,
                                                          const struct pcs_elf *debug);
+
+/* Says whether `file` is the one, having taken from it what it needs. */
+typedef bool pcs_elf_split_test(void *context, const struct pcs_elf *file);
+
+/*
+ * Offers `test` each candidate for the .dwo or .dwp file that `debug` knows as `path`, until it
+ * takes one. A relative path counts from `debug`'s folder or from `folder`, which may be NULL.
+ */
+bool pcs_elf_visit_split(const struct pcs_elf_search *search, const struct pcs_elf *debug,
+                         const char *folder, const char *path, pcs_elf_split_test *test,
+                         void *context);
 
 /* The small symbol file that .gnu_debugdata holds, or NULL. */
 PCS_MUST_CHECK struct pcs_elf *pcs_elf_embedded_debug(const struct pcs_elf *binary);

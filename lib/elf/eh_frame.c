@@ -1,0 +1,137 @@
+#include "elf/eh_frame.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "base/cursor.h"
+#include "base/map.h"
+
+/* Bytes of the file, and where they are loaded. */
+struct table {
+    const struct pcs_elf *elf;
+    uint8_t *bytes;
+    uint64_t address, size;
+};
+
+static uint64_t read_number(const struct pcs_elf *elf, struct pcs_cursor *cursor, uint8_t encoding)
+{
+    static const uint8_t sizes[8] = {
+        [DW_EH_PE_udata2] = 2, [DW_EH_PE_udata4] = 4, [DW_EH_PE_udata8] = 8};
+    uint8_t format = encoding & 7;
+    if ((encoding & 15) == DW_EH_PE_uleb128)
+        return pcs_cursor_varint(cursor);
+    size_t size = format == DW_EH_PE_absptr ? pcs_elf_pointer_size(elf) : sizes[format];
+    const uint8_t *bytes = size ? pcs_cursor_bytes(cursor, size) : NULL;
+    if (!bytes) {
+        pcs_cursor_fail(cursor);
+        return 0;
+    }
+    uint64_t value = pcs_elf_integer(elf, bytes, size), sign = UINT64_C(1) << (8 * size - 1);
+    return encoding & DW_EH_PE_signed ? (value ^ sign) - sign : value;
+}
+
+static uint64_t read_address(const struct table *table, struct pcs_cursor *cursor, uint8_t encoding)
+{
+    uint64_t here = table->address + (uint64_t)(cursor->at - table->bytes);
+    uint64_t value = read_number(table->elf, cursor, encoding);
+    if ((encoding & 0xf0) == DW_EH_PE_pcrel)
+        value += here;
+    else if ((encoding & 0xf0) != DW_EH_PE_absptr)
+        pcs_cursor_fail(cursor);
+    return pcs_elf_pointer_size(table->elf) == 4 ? (uint32_t)value : value;
+}
+
+/* How the FDEs of this CIE write their addresses. */
+static uint8_t encoding_of(const struct pcs_elf *elf, const Dwarf_CIE *cie)
+{
+    if (cie->augmentation[0] != 'z')
+        return cie->augmentation[0] ? DW_EH_PE_omit : DW_EH_PE_absptr;
+    struct pcs_cursor data = pcs_cursor_of(cie->augmentation_data, cie->augmentation_data_size);
+    for (const char *letter = cie->augmentation + 1; *letter; letter++) {
+        if (*letter == 'R') {
+            uint8_t encoding = pcs_cursor_u8(&data);
+            return data.overrun ? DW_EH_PE_omit : encoding;
+        }
+        if (*letter == 'P')
+            read_number(elf, &data, pcs_cursor_u8(&data));
+        else if (*letter == 'L')
+            pcs_cursor_u8(&data);
+    }
+    return DW_EH_PE_absptr;
+}
+
+/* Without section headers, .eh_frame_hdr points to the table, and a zero length ends it. */
+static bool address_from_header(const struct pcs_elf *elf, const GElf_Phdr *header,
+                                uint64_t *address)
+{
+    uint8_t bytes[12];
+    size_t size = PCS_MIN(header->p_filesz, sizeof bytes);
+    if (size < 8 || !pcs_elf_read(elf, header->p_offset, bytes, size) || bytes[0] != 1)
+        return false;
+    struct table table = {.elf = elf, .bytes = bytes, .address = header->p_vaddr};
+    struct pcs_cursor cursor = pcs_cursor_of(bytes + 4, size - 4);
+    *address = read_address(&table, &cursor, bytes[1]);
+    return !cursor.overrun;
+}
+
+static void place_by_segments(struct table *table)
+{
+    size_t count;
+    const GElf_Phdr *segments = pcs_elf_segments(table->elf, &count);
+    bool found = false;
+    for (size_t i = 0; !found && i < count; i++)
+        found = segments[i].p_type == PT_GNU_EH_FRAME &&
+                address_from_header(table->elf, &segments[i], &table->address);
+    for (size_t i = 0; found && i < count; i++) {
+        uint64_t into = table->address - segments[i].p_vaddr;
+        if (segments[i].p_type == PT_LOAD && into < segments[i].p_filesz)
+            table->size = segments[i].p_filesz - into;
+    }
+}
+
+static bool load_table(struct table *table)
+{
+    GElf_Shdr section;
+    if (pcs_elf_section(table->elf, ".eh_frame", &section)) {
+        table->address = section.sh_addr;
+        table->size = section.sh_size;
+    } else {
+        place_by_segments(table);
+    }
+    uint64_t offset;
+    if (table->size && pcs_elf_offset_of(table->elf, table->address, &offset))
+        table->bytes = pcs_elf_load(table->elf, offset, table->size);
+    return table->bytes;
+}
+
+static void add_function(const struct table *table, const Dwarf_FDE *fde, uint8_t encoding,
+                         struct pcs_ranges *functions)
+{
+    struct pcs_cursor cursor = pcs_cursor_of(fde->start, (size_t)(fde->end - fde->start));
+    uint64_t start = read_address(table, &cursor, encoding);
+    uint64_t end = start + read_number(table->elf, &cursor, encoding);
+    if (!cursor.overrun && start && start < end)
+        pcs_ranges_add(functions, start, end, 0);
+}
+
+void pcs_eh_frame_functions(const struct pcs_elf *elf, struct pcs_ranges *functions)
+{
+    struct table table = {.elf = elf};
+    if (!load_table(&table))
+        return;
+    Elf_Data data = {.d_buf = table.bytes, .d_size = table.size, .d_type = ELF_T_BYTE};
+    const unsigned char *ident = pcs_elf_header(elf)->e_ident;
+    struct pcs_map encodings = {0}; /* by the CIE's offset */
+    Dwarf_CFI_Entry entry;
+    for (Dwarf_Off at = 0, next;
+         dwarf_next_cfi(ident, &data, true, at, &next, &entry) == 0 && next > at; at = next) {
+        const struct pcs_map_entry *cie;
+        if (dwarf_cfi_cie_p(&entry))
+            pcs_map_add(&encodings, at)->number = encoding_of(elf, &entry.cie);
+        else if ((cie = pcs_map_find(&encodings, entry.fde.CIE_pointer)))
+            add_function(&table, &entry.fde, (uint8_t)cie->number, functions);
+    }
+    pcs_map_free(&encodings);
+    free(table.bytes);
+    pcs_ranges_sort(functions);
+}
