@@ -34,8 +34,9 @@ struct pcs_event_options {
 /* The machine that events are set up for. A zeroed one is this machine; tests make up others. */
 struct pcs_event_host {
     const char *sysfs; /* instead of "/sys" */
-    /* Instead of opening the attr on this process: returns 0, or the kernel's errno. */
-    int (*probe)(void *context, const struct perf_event_attr *attr, int cpu);
+    /* Instead of opening the attr on this process, behind `leader` if any: 0, or an errno. */
+    int (*probe)(void *context, const struct perf_event_attr *attr,
+                 const struct perf_event_attr *leader);
     void *context;
 };
 
@@ -46,9 +47,17 @@ struct pcs_event_host {
  */
 struct pcs_live_event {
     struct pcs_perf_event perf;
-    bool follows;      /* open it in the group of the nearest earlier event that does not follow */
-    const char *cpus;  /* where it can run, such as "0-7,16", on a hybrid CPU; NULL for anywhere */
+    bool follows;     /* open it in the group of the nearest earlier event that does not follow */
+    const char *cpus; /* where it can run, such as "0-7,16", on a hybrid CPU; NULL for anywhere */
+
+    /* What pcs_events_settle goes by. */
+    const char *pmu; /* if it was named, or chosen on a hybrid CPU */
+    enum pcs_call_graph call_graph;
+    uint32_t stack_bytes;
+    bool memory;       /* samples have a latency and a data source */
+    bool counts_only;  /* it leads a group and takes no samples */
     bool level_given;  /* the user chose :u or :k, so the kernel may not be dropped */
+    bool guests_given; /* the user chose :G or :H */
     bool most_precise; /* :P, so `precise_ip` may be lowered */
 };
 
@@ -68,10 +77,11 @@ PCS_MUST_CHECK bool pcs_events_add(struct pcs_events *events, const char *text,
 PCS_MUST_CHECK bool pcs_events_add_memory(struct pcs_events *events, struct pcs_error *error);
 
 /*
- * Call once, after adding. With no events it adds the default: cpu-clock, or cycles for -b and LBR
- * call graphs. It tries each event on this process, and settles what may give way, with a note:
- * kernel samples without the privilege, the highest precision, a rate above the kernel's limit.
- * Any other refusal fails, with its cause and cure. Afterwards the attrs can be opened as they are.
+ * Call once, after adding. With only auxiliary events it adds the default: cpu-clock, or cycles for
+ * -b and LBR call graphs. It tries each event on this process, and settles what may give way, with
+ * a note: kernel samples without the privilege, the highest precision, a rate above the kernel's
+ * limit. Any other refusal fails, with its cause and cure. Afterwards the attrs can be opened as
+ * they are.
  */
 PCS_MUST_CHECK bool pcs_events_settle(struct pcs_events *events, const struct pcs_notes *notes,
                                       struct pcs_error *error);
