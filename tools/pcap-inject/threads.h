@@ -1,0 +1,50 @@
+/* What is known of each live thread's wait, and which threads have just exited. */
+#ifndef PCS_INJECT_THREADS_H
+#define PCS_INJECT_THREADS_H
+
+#include "base/map.h"
+#include "format/record.h"
+
+enum phase {
+    PHASE_RUNNING,
+    PHASE_UNSEEN,    /* it exists but has not run, unless the next record shows otherwise */
+    PHASE_ANNOUNCED, /* a sample says that it is leaving the CPU; a switch record may follow */
+    PHASE_OFF,       /* a switch record or /proc says that it has left */
+    PHASE_EXITED,    /* the kernel switches it out once more, for good */
+};
+
+struct thread {
+    enum phase phase;
+    uint64_t began;     /* the wait */
+    uint64_t reported;  /* the parts so far have covered it up to here */
+    uint64_t stated;    /* the length that the last sched_stat sample gave */
+    uint32_t announcer; /* the event whose sample announced it */
+    bool has_stack;
+
+    /* As in pcs_sample. */
+    pcs_thread_id id, peer;
+    pcs_frame_id frame;
+    pcs_stack_id callers, peer_stack;
+    uint32_t cpu, mode, state;
+};
+
+enum {
+    THREADS_EXITS_KEPT = 4096
+};
+
+/* A zeroed table is empty. Loop over `by_tid` to visit it. */
+struct threads {
+    struct pcs_map by_tid;
+    uint32_t exits[THREADS_EXITS_KEPT]; /* a ring of tids */
+    uint64_t exit_count;
+};
+
+/* A new thread is running. The result lasts until the next exit or clearing. */
+struct thread *threads_get(struct threads *threads, uint32_t tid);
+
+/* Marks the thread as exited, and forgets the one that exited THREADS_EXITS_KEPT before it. */
+void threads_exit(struct threads *threads, uint32_t tid);
+
+void threads_clear(struct threads *threads);
+
+#endif

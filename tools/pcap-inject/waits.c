@@ -1,0 +1,391 @@
+/* Pairs the two ends of each wait. */
+#include "waits.h"
+
+#include "base/clock.h"
+#include "threads.h"
+
+#define LONG_WAIT PCS_SECOND /* from this age on, a wait is emitted in parts */
+
+enum {
+    MAX_CPUS = 1 << 16
+};
+
+struct event {
+    uint32_t role;
+    bool sparse; /* it samples only some occurrences */
+};
+
+struct waits {
+    struct pcs_dict *dict;
+    waits_emit *emit;
+    void *context;
+
+    PCS_VEC(struct event) events; /* by id */
+    struct threads threads;
+    struct waits_tally tally;
+    bool is_watched;     /* every thread is followed from its fork record on, as --off-cpu does */
+    bool has_wait_times; /* sched_stat samples have been seen */
+
+    uint64_t last_heard;           /* the time of the last record that a thread caused */
+    PCS_VEC(uint64_t) last_switch; /* by CPU */
+    uint64_t last_parts;
+};
+
+struct waits *waits_new(struct pcs_dict *dict, waits_emit *emit, void *context)
+{
+    struct waits *waits = PCS_NEW(struct waits);
+    waits->dict = dict;
+    waits->emit = emit;
+    waits->context = context;
+    return waits;
+}
+
+void waits_free(struct waits *waits)
+{
+    if (!waits)
+        return;
+    threads_clear(&waits->threads);
+    PCS_VEC_FREE(&waits->events);
+    PCS_VEC_FREE(&waits->last_switch);
+    free(waits);
+}
+
+const struct waits_tally *waits_tally(const struct waits *waits)
+{
+    return &waits->tally;
+}
+
+void waits_translate(struct waits *waits, struct pcs_copier *copier)
+{
+    for (size_t i = 0; i < waits->threads.by_tid.entries.count; i++) {
+        struct thread *thread = waits->threads.by_tid.entries.items[i].pointer;
+        thread->id = pcs_copier_entry(copier, PCS_KIND_THREAD, thread->id);
+        thread->peer = pcs_copier_entry(copier, PCS_KIND_THREAD, thread->peer);
+        thread->frame = pcs_copier_entry(copier, PCS_KIND_FRAME, thread->frame);
+        thread->callers = pcs_copier_entry(copier, PCS_KIND_STACK, thread->callers);
+        thread->peer_stack = pcs_copier_entry(copier, PCS_KIND_STACK, thread->peer_stack);
+    }
+}
+
+static bool is_real_tid(uint32_t tid)
+{
+    return tid != 0 && tid != PCS_UNKNOWN; /* every CPU's idle task is 0 */
+}
+
+/* NULL for what is no live thread. */
+static struct thread *thread_of(struct waits *waits, pcs_thread_id id)
+{
+    uint32_t tid = pcs_dict_thread(waits->dict, id)->tid;
+    struct thread *thread = is_real_tid(tid) ? threads_get(&waits->threads, tid) : NULL;
+    return thread && thread->phase != PHASE_EXITED ? thread : NULL;
+}
+
+static void emit(struct waits *waits, const struct thread *thread, uint64_t length, bool is_last)
+{
+    struct pcs_sample sample = {
+        .count = is_last,
+        .period = length,
+        .thread = thread->id,
+        .cpu = thread->cpu,
+        .mode = thread->mode,
+        .frame = thread->frame,
+        .callers = thread->has_stack ? thread->callers : PCS_STACK_MISSING,
+        .state = thread->state,
+        .peer = thread->peer,
+        .peer_stack = thread->peer_stack,
+    };
+    waits->emit(waits->context, &sample);
+}
+
+/* Whether the time that passes counts for this thread. */
+static bool is_timed(const struct waits *waits, const struct thread *thread)
+{
+    if (thread->phase != PHASE_ANNOUNCED)
+        return thread->phase == PHASE_OFF;
+    return !waits->events.items[thread->announcer].sparse && !waits->has_wait_times;
+}
+
+/* Returns whether there was a wait to end. Either way the thread is running afterwards. */
+static bool end_wait(struct waits *waits, struct thread *thread, uint64_t time)
+{
+    uint64_t rest = time > thread->reported ? time - thread->reported : 0;
+    bool has_parts = thread->reported > thread->began;
+    bool is_timed_wait = is_timed(waits, thread);
+    if (has_parts || (is_timed_wait && rest))
+        emit(waits, thread, is_timed_wait ? rest : 0, true);
+    *thread = (struct thread){.phase = PHASE_RUNNING};
+    return is_timed_wait;
+}
+
+static void begin_wait(struct thread *thread, enum phase phase, uint64_t time, uint32_t state)
+{
+    *thread = (struct thread){
+        .phase = phase, .began = time, .reported = time, .cpu = PCS_UNKNOWN, .state = state};
+}
+
+static void take_stack(struct thread *thread, const struct pcs_sample *sample)
+{
+    thread->has_stack = true;
+    thread->id = sample->thread;
+    thread->frame = sample->frame;
+    thread->callers = sample->callers;
+    thread->mode = sample->mode;
+}
+
+static void refine_state(struct thread *thread, uint32_t state)
+{
+    if (state && (thread->state == PCS_STATE_NONE || thread->state == PCS_STATE_BLOCKED))
+        thread->state = state;
+}
+
+static void take_switch(struct waits *waits, const struct pcs_switch *change, uint64_t time)
+{
+    waits->tally.has_evidence = true;
+    if (change->cpu < MAX_CPUS) {
+        PCS_VEC_EXTEND(&waits->last_switch, change->cpu + 1);
+        waits->last_switch.items[change->cpu] = time;
+    }
+    struct thread *thread = thread_of(waits, change->thread);
+    if (!thread)
+        return;
+
+    if (!(change->flags & PCS_TASK_OUT)) {
+        if (thread->phase == PHASE_UNSEEN) {
+            thread->phase = PHASE_OFF;
+            thread->id = change->thread;
+        }
+        end_wait(waits, thread, time);
+        return;
+    }
+    if (thread->phase == PHASE_ANNOUNCED && thread->reported == thread->began) {
+        thread->phase = PHASE_OFF;
+        thread->began = thread->reported = time;
+    } else {
+        end_wait(waits, thread, 0); /* if it was waiting, there is no telling until when */
+        begin_wait(thread, PHASE_OFF, time, PCS_STATE_BLOCKED);
+    }
+    thread->id = change->thread;
+    thread->cpu = change->cpu;
+    if (change->flags & PCS_TASK_PREEMPT)
+        thread->state = PCS_STATE_PREEMPTED;
+}
+
+static void take_sign_of_life(struct waits *waits, struct thread *thread, uint64_t time)
+{
+    if (thread->phase != PHASE_RUNNING && end_wait(waits, thread, time))
+        waits->tally.ended_by_sample++;
+}
+
+static void take_switch_sample(struct waits *waits, struct thread *thread,
+                               const struct pcs_sample *sample, uint64_t time)
+{
+    bool by_other_event = thread->phase == PHASE_ANNOUNCED && thread->announcer != sample->event &&
+                          time - thread->began < PCS_MILLISECOND;
+    bool behind_its_record = thread->phase == PHASE_OFF && thread->began == time;
+    if (!by_other_event && !behind_its_record) {
+        take_sign_of_life(waits, thread, time);
+        begin_wait(thread, PHASE_ANNOUNCED, time, PCS_STATE_BLOCKED);
+        thread->announcer = sample->event;
+        thread->cpu = sample->cpu;
+    }
+    if (!thread->has_stack)
+        take_stack(thread, sample);
+    refine_state(thread, sample->state);
+}
+
+static void take_blocked(struct thread *thread, const struct pcs_sample *sample, uint64_t time)
+{
+    if (thread->phase == PHASE_RUNNING)
+        begin_wait(thread, PHASE_OFF, time, PCS_STATE_NONE);
+    thread->phase = PHASE_OFF;
+    if (!thread->has_stack)
+        take_stack(thread, sample);
+    refine_state(thread, sample->state ? sample->state : PCS_STATE_BLOCKED);
+}
+
+/* The first wake-up counts: sched_waking comes before sched_wakeup, and in the waker's context. */
+static void take_wakeup(struct waits *waits, struct thread *woken, const struct pcs_sample *sample)
+{
+    if (woken->phase == PHASE_RUNNING || woken->state == PCS_STATE_PREEMPTED || woken->peer)
+        return;
+    woken->peer = sample->thread;
+    if (sample->frame)
+        woken->peer_stack = pcs_dict_add_stack(waits->dict, sample->callers, sample->frame);
+}
+
+/* One absence from the CPU can have two of these: asleep, and then in the run queue. */
+static void take_wait_time(struct waits *waits, struct thread *thread,
+                           const struct pcs_sample *sample, uint64_t time)
+{
+    if (thread->phase == PHASE_OFF) {
+        if (sample->state != PCS_STATE_PREEMPTED)
+            refine_state(thread, sample->state);
+        return;
+    }
+    waits->has_wait_times = true;
+    if (sample->period == thread->stated)
+        return; /* sched_stat_iowait and sched_stat_blocked tell of the same wait */
+
+    uint64_t length = sample->period, in_parts = thread->reported - thread->began;
+    if (!thread->has_stack) {
+        thread->id = sample->peer;
+        thread->cpu = PCS_UNKNOWN;
+        length = PCS_MIN(length, time);
+    }
+    if (sample->state)
+        thread->state = sample->state;
+    emit(waits, thread, length > in_parts ? length - in_parts : 0, true);
+    thread->began = thread->reported = time;
+    thread->stated = sample->period;
+    thread->peer = thread->peer_stack = 0;
+}
+
+/* What the sample says of the thread that it was taken in. */
+static void take_own_part(struct waits *waits, uint32_t role, const struct pcs_sample *sample,
+                          uint64_t time)
+{
+    struct thread *thread = thread_of(waits, sample->thread);
+    if (!thread)
+        return;
+    if (role == PCS_ROLE_SWITCH_OUT)
+        take_switch_sample(waits, thread, sample, time);
+    else if (role == PCS_ROLE_BLOCKED)
+        take_blocked(thread, sample, time);
+    else if (role != PCS_ROLE_WAIT_TIME)
+        take_sign_of_life(waits, thread, time);
+}
+
+static void take_sample(struct waits *waits, const struct pcs_sample *sample, uint64_t time)
+{
+    const struct event *event = &waits->events.items[sample->event];
+    if (event->role == PCS_ROLE_WAIT_TIME || (event->role == PCS_ROLE_SWITCH_OUT && !event->sparse))
+        waits->tally.has_evidence = true;
+    take_own_part(waits, event->role, sample, time);
+
+    struct thread *peer = sample->peer ? thread_of(waits, sample->peer) : NULL;
+    if (!peer)
+        return;
+    if (event->role == PCS_ROLE_WAKEUP)
+        take_wakeup(waits, peer, sample);
+    else if (event->role == PCS_ROLE_WAIT_TIME)
+        take_wait_time(waits, peer, sample, time);
+    else if (event->role == PCS_ROLE_SWITCH_OUT && peer->phase == PHASE_ANNOUNCED)
+        end_wait(waits, peer, time);
+}
+
+static void take_event(struct waits *waits, const struct pcs_event *event)
+{
+    PCS_VEC_EXTEND(&waits->events, event->id + 1);
+    if (event->reduced_to)
+        return; /* its samples are sums, with no order */
+    waits->events.items[event->id] = (struct event){
+        .role = event->role, .sparse = event->flags & PCS_EVENT_FREQUENCY || event->rate > 1};
+    if (event->role == PCS_ROLE_BLOCKED)
+        waits->is_watched = waits->tally.has_evidence = true;
+}
+
+static void take_fork(struct waits *waits, const struct pcs_fork *fork, uint64_t time)
+{
+    bool is_new = !(fork->flags & PCS_TASK_SYNTHESIZED);
+    struct thread *thread = pcs_map_pointer(&waits->threads.by_tid, fork->tid);
+    if (!is_real_tid(fork->tid) || (thread && thread->phase != PHASE_EXITED && !is_new))
+        return;
+    if (thread)
+        end_wait(waits, thread, 0);
+    if (waits->is_watched) /* a new thread waits for a CPU, as a preempted one does */
+        begin_wait(threads_get(&waits->threads, fork->tid), PHASE_UNSEEN, time,
+                   is_new ? PCS_STATE_PREEMPTED : PCS_STATE_NONE);
+}
+
+/* A thread that calls exec takes over the tid of its leader, which has exited. */
+static void take_comm(struct waits *waits, const struct pcs_comm *comm)
+{
+    struct thread *thread = pcs_map_pointer(&waits->threads.by_tid, comm->tid);
+    if (thread && thread->phase == PHASE_EXITED && comm->flags & PCS_TASK_EXEC)
+        thread->phase = PHASE_RUNNING;
+}
+
+static void take_exit(struct waits *waits, uint32_t tid, uint64_t time)
+{
+    if (!is_real_tid(tid))
+        return;
+    take_sign_of_life(waits, threads_get(&waits->threads, tid), time);
+    threads_exit(&waits->threads, tid);
+}
+
+/* Returns how many there were. */
+static uint64_t end_all_waits(struct waits *waits, uint64_t time)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < waits->threads.by_tid.entries.count; i++) {
+        struct thread *thread = waits->threads.by_tid.entries.items[i].pointer;
+        if (thread->phase != PHASE_EXITED)
+            count += end_wait(waits, thread, time);
+    }
+    return count;
+}
+
+/* Any thread's switch-in or exit may be missing, from the last record before the hole onward. */
+static void take_hole(struct waits *waits, uint32_t cpu)
+{
+    bool by_cpu = cpu < waits->last_switch.count && waits->last_switch.items[cpu];
+    waits->tally.cut_short +=
+        end_all_waits(waits, by_cpu ? waits->last_switch.items[cpu] : waits->last_heard);
+    threads_clear(&waits->threads);
+}
+
+static void emit_parts(struct waits *waits, uint64_t time)
+{
+    waits->last_parts = time;
+    for (size_t i = 0; i < waits->threads.by_tid.entries.count; i++) {
+        struct thread *thread = waits->threads.by_tid.entries.items[i].pointer;
+        if (is_timed(waits, thread) && time > thread->reported &&
+            time - thread->began >= LONG_WAIT) {
+            emit(waits, thread, time - thread->reported, false);
+            thread->reported = time;
+        }
+    }
+}
+
+void waits_take(struct waits *waits, const struct pcs_record *record)
+{
+    uint64_t time = record->time;
+    switch (record->type) {
+    case PCS_RECORD_SAMPLE:
+        take_sample(waits, &record->sample, time);
+        break;
+    case PCS_RECORD_SWITCH:
+        take_switch(waits, &record->context_switch, time);
+        break;
+    case PCS_RECORD_FORK:
+        take_fork(waits, &record->fork, time);
+        break;
+    case PCS_RECORD_COMM:
+        take_comm(waits, &record->comm);
+        break;
+    case PCS_RECORD_EXIT:
+        take_exit(waits, record->exit.tid, time);
+        break;
+    case PCS_RECORD_EVENT:
+        take_event(waits, &record->event);
+        return;
+    case PCS_RECORD_LOST:
+        if (pcs_lost_samples(&record->lost))
+            take_hole(waits, record->lost.cpu);
+        return;
+    case PCS_RECORD_GAP:
+        take_hole(waits, PCS_UNKNOWN);
+        return;
+    case PCS_RECORD_TICK:
+        emit_parts(waits, time);
+        return;
+    case PCS_RECORD_END:
+        end_all_waits(waits, time);
+        return;
+    default:
+        return;
+    }
+    waits->last_heard = time;
+    if (time >= waits->last_parts + LONG_WAIT)
+        emit_parts(waits, time);
+}
