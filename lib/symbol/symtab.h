@@ -7,6 +7,7 @@
 #define PCS_SYMBOL_SYMTAB_H
 
 #include "elf/elf.h"
+#include "symbol/gopclntab.h"
 
 struct pcs_symtab;
 
@@ -33,5 +34,8 @@ PCS_MUST_CHECK bool pcs_symtab_function(struct pcs_symtab *symtab, uint64_t offs
 /* The variable at `offset`, which is `addr - region->base`. `code_offset` is the region's. */
 PCS_MUST_CHECK bool pcs_symtab_variable(struct pcs_symtab *symtab, uint64_t offset,
                                         uint64_t code_offset, struct pcs_symtab_entry *entry);
+
+/* For Go's source lines. NULL in any other program. */
+const struct pcs_gopclntab *pcs_symtab_go(const struct pcs_symtab *symtab);
 
 #endif

@@ -1,0 +1,32 @@
+/* All that is known of one recorded binary. Each part is read when it is first asked for. */
+#ifndef PCS_SYMBOL_MODULE_H
+#define PCS_SYMBOL_MODULE_H
+
+#include "elf/locate.h"
+#include "symbol/debuginfo.h"
+#include "symbol/symtab.h"
+
+struct pcs_module_files;
+
+/* `search` must outlive the result. NULL, with the reason, if that very binary is not to be had. */
+PCS_MUST_CHECK struct pcs_module_files *pcs_module_open(const struct pcs_elf_search *search,
+                                                        const struct pcs_elf_wanted *wanted,
+                                                        enum pcs_elf_absence *absence);
+void pcs_module_close(struct pcs_module_files *files);
+
+/* These last as long as `files`. There may be no debug information. */
+struct pcs_elf *pcs_module_binary(const struct pcs_module_files *files);
+struct pcs_symtab *pcs_module_symtab(struct pcs_module_files *files);
+struct pcs_debuginfo *pcs_module_debuginfo(struct pcs_module_files *files);
+
+/* Replaces `lines` with those of the byte at `offset`, from DWARF or from Go's own table. */
+void pcs_module_lines(struct pcs_module_files *files, uint64_t offset, bool with_inlined,
+                      struct pcs_lines *lines);
+
+/* One of its files was written to since it was checked, so recent answers prove nothing. */
+bool pcs_module_was_rewritten(const struct pcs_module_files *files);
+
+/* Roughly the memory that it holds. */
+size_t pcs_module_bytes(const struct pcs_module_files *files);
+
+#endif

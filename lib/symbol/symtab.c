@@ -1,0 +1,147 @@
+#include "symbol/symtab.h"
+
+#include "base/buffer.h"
+#include "base/strings.h"
+#include "elf/locate.h"
+#include "symbol/elf_symbols.h"
+#include "symbol/plt.h"
+
+struct pcs_symtab {
+    struct pcs_elf *binary;
+    struct pcs_elf_symbols symbols;
+    struct pcs_plt *plt;
+    struct pcs_gopclntab *go;
+    struct pcs_strings made_names; /* those that are not in the file as we give them */
+};
+
+struct pcs_symtab *pcs_symtab_new(struct pcs_elf *binary, const struct pcs_elf *debug)
+{
+    struct pcs_symtab *symtab = PCS_NEW(struct pcs_symtab);
+    struct pcs_elf_symbols *symbols = &symtab->symbols;
+    symtab->binary = binary;
+    if (!(debug && pcs_elf_symbols_add(symbols, debug, SHT_SYMTAB)) &&
+        !pcs_elf_symbols_add(symbols, binary, SHT_SYMTAB)) {
+        struct pcs_elf *embedded = pcs_elf_embedded_debug(binary);
+        if (embedded)
+            pcs_elf_symbols_add(symbols, embedded, SHT_SYMTAB);
+        pcs_elf_free(embedded);
+    }
+    pcs_elf_symbols_add(symbols, binary, SHT_DYNSYM);
+    pcs_elf_symbols_finish(symbols);
+    symtab->plt = pcs_plt_new(binary);
+    symtab->go = pcs_gopclntab_new(binary);
+    return symtab;
+}
+
+void pcs_symtab_free(struct pcs_symtab *symtab)
+{
+    if (!symtab)
+        return;
+    pcs_elf_symbols_free(&symtab->symbols);
+    pcs_plt_free(symtab->plt);
+    pcs_gopclntab_free(symtab->go);
+    pcs_strings_free(&symtab->made_names);
+    free(symtab);
+}
+
+const struct pcs_gopclntab *pcs_symtab_go(const struct pcs_symtab *symtab)
+{
+    return symtab->go;
+}
+
+/* `name` less its version, and then `suffix`. */
+static const char *plain_name(struct pcs_symtab *symtab, const char *name, const char *suffix)
+{
+    size_t length = strcspn(name, "@");
+    if (!name[length] && !*suffix)
+        return name;
+    struct pcs_buffer text = {0};
+    pcs_buffer_append(&text, name, length);
+    pcs_buffer_string(&text, suffix);
+    uint32_t id = pcs_strings_add(&symtab->made_names, pcs_buffer_text(&text));
+    pcs_buffer_free(&text);
+    return pcs_strings_get(&symtab->made_names, id);
+}
+
+/* The finders below give `start` as an address. */
+static bool take_range(struct pcs_symtab *symtab, const struct pcs_range *range,
+                       struct pcs_symtab_entry *entry)
+{
+    if (!range)
+        return false;
+    *entry = (struct pcs_symtab_entry){
+        .start = range->start,
+        .size = range->end - range->start,
+        .name = plain_name(symtab, symtab->symbols.all.items[range->value].name, ""),
+    };
+    return *entry->name;
+}
+
+static bool find_stub(struct pcs_symtab *symtab, uint64_t address, struct pcs_symtab_entry *entry)
+{
+    struct pcs_plt_stub stub;
+    if (!pcs_plt_find(symtab->plt, address, &stub))
+        return false;
+    if (!stub.target) {
+        const struct pcs_range *range = pcs_ranges_find(&symtab->symbols.functions, stub.resolver);
+        if (!range || range->start != stub.resolver)
+            return false;
+        stub.target = symtab->symbols.all.items[range->value].name;
+    }
+    *entry =
+        (struct pcs_symtab_entry){stub.address, stub.size, plain_name(symtab, stub.target, "@plt")};
+    return true;
+}
+
+static bool find_in_go(const struct pcs_symtab *symtab, uint64_t address,
+                       struct pcs_symtab_entry *entry)
+{
+    struct pcs_go_function function;
+    if (!symtab->go || !pcs_gopclntab_function(symtab->go, address, &function))
+        return false;
+    *entry = (struct pcs_symtab_entry){function.address, function.size, function.name};
+    return true;
+}
+
+/*
+ * A symbol with no size names the FDE that starts with it. Where there is no FDE, it names what
+ * lies before the next symbol, unless stripping may have removed one in between.
+ */
+static bool find_unsized(struct pcs_symtab *symtab, uint64_t offset, uint64_t address,
+                         struct pcs_symtab_entry *entry)
+{
+    const struct pcs_range *label = pcs_ranges_find(&symtab->symbols.labels, address);
+    struct pcs_elf_function bounds;
+    if (!pcs_elf_function_at(symtab->binary, offset, &bounds))
+        return label && !symtab->symbols.all.items[label->value].is_dynamic &&
+               take_range(symtab, label, entry);
+    if (label && label->start == bounds.address && take_range(symtab, label, entry))
+        entry->size = PCS_MIN(entry->size, bounds.size);
+    else
+        *entry = (struct pcs_symtab_entry){.start = bounds.address, .size = bounds.size};
+    return true;
+}
+
+bool pcs_symtab_function(struct pcs_symtab *symtab, uint64_t offset, struct pcs_symtab_entry *entry)
+{
+    uint64_t address;
+    if (!pcs_elf_address_of(symtab->binary, offset, &address))
+        return false;
+    if (!find_stub(symtab, address, entry) &&
+        !take_range(symtab, pcs_ranges_find(&symtab->symbols.functions, address), entry) &&
+        !find_in_go(symtab, address, entry) && !find_unsized(symtab, offset, address, entry))
+        return false;
+    entry->start -= address - offset;
+    return true;
+}
+
+bool pcs_symtab_variable(struct pcs_symtab *symtab, uint64_t offset, uint64_t code_offset,
+                         struct pcs_symtab_entry *entry)
+{
+    uint64_t shift;
+    if (!pcs_elf_code_shift(symtab->binary, code_offset, &shift) ||
+        !take_range(symtab, pcs_ranges_find(&symtab->symbols.variables, offset + shift), entry))
+        return false;
+    entry->start -= shift;
+    return true;
+}
