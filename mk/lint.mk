@@ -1,7 +1,7 @@
 # Formatting, static analysis, both compilers' warnings, the folder levels and the man pages.
 
-ALL_C := $(shell find lib tools $(wildcard tests bench examples) -name '*.[ch]' -o -name '*.cc')
-SCRIPTS := $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?(sh|ts)|^. shellcheck shell=' \
+ALL_C = $(shell find lib tools $(wildcard tests bench examples) -name "*.[ch]" -o -name "*.cc")
+SCRIPTS = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?(sh|ts)|^. shellcheck shell=' \
                    .ci scripts tools $(wildcard tests bench examples))
 LINT := $(BUILD)/lint
 

@@ -1,6 +1,6 @@
 /*
  * Standard output, or the file of -o. An existing file is left alone until there is something to
- * write. If it is also an input, it is replaced only once the output is whole.
+ * write. One that is also an input is refused.
  */
 #ifndef PCS_CLI_OUTPUT_H
 #define PCS_CLI_OUTPUT_H

@@ -13,6 +13,17 @@ const char *const *pcs_input_paths(const struct pcs_cli *cli, size_t *count);
 /* "-" is standard input. Says why and returns NULL if it cannot be opened. Any thread may call. */
 struct pcs_input *pcs_input_open(const struct pcs_cli *cli, const char *path);
 
+/*
+ * The two halves of pcs_input_open, for a tool that looks at the first bytes itself. The first
+ * says why and returns -1 on failure. The second takes over the descriptor.
+ */
+int pcs_input_open_fd(const struct pcs_cli *cli, const char *path);
+struct pcs_input *pcs_input_adopt(const struct pcs_cli *cli, const char *path, int fd,
+                                  const void *ahead, size_t ahead_size);
+
+/* Closing will not warn of lost samples, because the tool shows them or passes them on. */
+void pcs_input_ignore_loss(struct pcs_input *input);
+
 /* The next record, as pcs_reader_next gives it; NULL at the end, or after a failure. */
 const struct pcs_record *pcs_input_next(struct pcs_input *input);
 
@@ -20,6 +31,10 @@ const struct pcs_dict *pcs_input_dict(const struct pcs_input *input);
 
 /* For messages: the path, or "standard input". */
 const char *pcs_input_name(const struct pcs_input *input);
+const char *pcs_input_name_of(const char *path);
+
+/* Reading has failed, rather than come to the end. */
+bool pcs_input_failed(const struct pcs_input *input);
 
 struct pcs_reader_progress pcs_input_progress(const struct pcs_input *input);
 

@@ -8,9 +8,9 @@ enum {
 
     PCS_MAX_BLOCK_BYTES = 16 << 20, /* stored or decompressed */
     PCS_MAX_BLOCK_ROWS = 1 << 18,   /* in one table */
-    PCS_MAX_BLOCK_VALUES = 1 << 23, /* in all tables */
     PCS_MAX_TABLES = 64,            /* in one block */
-    PCS_MAX_COLUMNS = 64,           /* in one table */
+    PCS_MAX_TABLE_NUMBER = 255,
+    PCS_MAX_COLUMNS = 64, /* in one table */
 
     PCS_MAX_STRING_BYTES = 1 << 20,
     PCS_MAX_EVENTS = 1 << 16,

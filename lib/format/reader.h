@@ -35,6 +35,7 @@ const struct pcs_dict *pcs_reader_dict(const struct pcs_reader *reader);
 struct pcs_reader_progress {
     uint64_t bytes; /* of input, up to the end of the present block */
     uint64_t blocks, compressed_blocks;
+    uint64_t gaps_found;    /* by this reader, as opposed to those that the stream tells of */
     unsigned minor_version; /* the highest seen */
 };
 

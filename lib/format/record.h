@@ -121,7 +121,8 @@ enum pcs_sample_flags {
 };
 
 struct pcs_sample {
-    uint64_t count; /* 1, or in a reduced stream the number of samples that were summed */
+    /* 1; in a reduced stream, how many were summed; 0 for a part of a wait that goes on. */
+    uint64_t count;
     uint64_t period;
     uint64_t weight;   /* as the hardware gave it; see pcs_sample_weight */
     uint64_t data_src; /* the kernel's bits, unchanged */

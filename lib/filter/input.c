@@ -1,0 +1,181 @@
+#include "filter/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+/* A file can be damaged in thousands of places, and the first few tell the story. */
+enum {
+    MOST_GAP_WARNINGS = 5
+};
+
+struct pcs_input {
+    const struct pcs_cli *cli;
+    const char *name;
+    int fd;
+    struct pcs_reader *reader;
+    bool failed, ignores_loss;
+    uint64_t gaps, own_gaps, lost, throttled;
+};
+
+const char *const *pcs_input_paths(const struct pcs_cli *cli, size_t *count)
+{
+    static const char *const standard[] = {"-"};
+    *count = cli->operand_count ? (size_t)cli->operand_count : 1;
+    return cli->operand_count ? (const char *const *)cli->operands : standard;
+}
+
+int pcs_input_open_fd(const struct pcs_cli *cli, const char *path)
+{
+    bool is_standard = strcmp(path, "-") == 0;
+    int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                         : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        pcs_cli_error(cli, "%s: %m", pcs_input_name_of(path));
+    else if (S_ISDIR(status.st_mode))
+        pcs_cli_error(cli,
+                      "%s: this is a folder; name the recordings in it, or if perf made it, "
+                      "run: pcap-rec --import=FOLDER",
+                      pcs_input_name_of(path));
+    else if (is_standard && isatty(fd))
+        pcs_cli_error(cli, "no input: name a recording, or pipe one in: pcap-rec -- PROGRAM | %s",
+                      cli->tool);
+    else
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+const char *pcs_input_name_of(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+struct pcs_input *pcs_input_adopt(const struct pcs_cli *cli, const char *path, int fd,
+                                  const void *ahead, size_t ahead_size)
+{
+    struct pcs_input *input = PCS_NEW(struct pcs_input);
+    input->cli = cli;
+    input->name = pcs_input_name_of(path);
+    input->fd = fd;
+    input->reader = pcs_reader_new(fd, ahead, ahead_size);
+    return input;
+}
+
+struct pcs_input *pcs_input_open(const struct pcs_cli *cli, const char *path)
+{
+    int fd = pcs_input_open_fd(cli, path);
+    return fd < 0 ? NULL : pcs_input_adopt(cli, path, fd, NULL, 0);
+}
+
+static void warn_of_gap(struct pcs_input *input, const struct pcs_gap *gap)
+{
+    const struct pcs_cli *cli = input->cli;
+    bool is_own = pcs_reader_progress(input->reader).gaps_found > input->own_gaps;
+    bool is_cut = gap->reason == PCS_DAMAGE_TRUNCATED;
+    const char *detail = pcs_dict_string(pcs_input_dict(input), gap->detail);
+    input->own_gaps += is_own;
+    if (++input->gaps > MOST_GAP_WARNINGS)
+        return;
+
+    if (!is_own)
+        pcs_cli_warn(cli, "%s: incomplete: it was made from %s input%s%s", input->name,
+                     is_cut ? "truncated" : "damaged", *detail ? ": " : "", detail);
+    else if (is_cut)
+        pcs_cli_warn(cli,
+                     "%s: truncated at byte %" PRIu64 ": the recording has no end; using what "
+                     "came before",
+                     input->name, gap->offset + gap->bytes);
+    else if (gap->bytes)
+        pcs_cli_warn(cli,
+                     "%s: damaged at byte %" PRIu64 ": skipped %" PRIu64 " bytes and all that "
+                     "depends on them",
+                     input->name, gap->offset, gap->bytes);
+    else
+        pcs_cli_warn(cli, "%s: damaged at byte %" PRIu64 ": blocks are missing or out of order",
+                     input->name, gap->offset);
+}
+
+const struct pcs_record *pcs_input_next(struct pcs_input *input)
+{
+    const struct pcs_record *record;
+    struct pcs_error error;
+    enum pcs_next next =
+        input->failed ? PCS_NEXT_END : pcs_reader_next(input->reader, &record, &error);
+    if (next == PCS_NEXT_FAILED) {
+        pcs_cli_error(input->cli, "%s: %s", input->name, error.message);
+        input->failed = true;
+    }
+    if (next != PCS_NEXT_ITEM)
+        return NULL;
+
+    if (record->type == PCS_RECORD_GAP) {
+        warn_of_gap(input, &record->gap);
+    } else if (record->type == PCS_RECORD_LOST) {
+        input->lost += pcs_lost_samples(&record->lost);
+        input->throttled += record->lost.reason == PCS_LOSS_THROTTLED ? record->lost.count : 0;
+    }
+    return record;
+}
+
+const struct pcs_dict *pcs_input_dict(const struct pcs_input *input)
+{
+    return pcs_reader_dict(input->reader);
+}
+
+const char *pcs_input_name(const struct pcs_input *input)
+{
+    return input->name;
+}
+
+struct pcs_reader_progress pcs_input_progress(const struct pcs_input *input)
+{
+    return pcs_reader_progress(input->reader);
+}
+
+void pcs_input_ignore_loss(struct pcs_input *input)
+{
+    input->ignores_loss = true;
+}
+
+bool pcs_input_failed(const struct pcs_input *input)
+{
+    return input->failed;
+}
+
+static void warn_of_loss(const struct pcs_input *input)
+{
+    if (input->lost)
+        pcs_cli_warn(input->cli,
+                     "%s: %" PRIu64 " samples or other records were lost while "
+                     "recording; a lower -F loses fewer",
+                     input->name, input->lost);
+    if (input->throttled)
+        pcs_cli_warn(input->cli,
+                     "%s: the kernel throttled sampling %" PRIu64 " times, so totals "
+                     "are too low; a lower -F avoids that",
+                     input->name, input->throttled);
+}
+
+enum pcs_exit pcs_input_close(struct pcs_input *input)
+{
+    if (!input)
+        return PCS_EXIT_TROUBLE;
+    if (input->gaps > MOST_GAP_WARNINGS)
+        pcs_cli_warn(input->cli, "%s: damaged in %" PRIu64 " more places", input->name,
+                     input->gaps - MOST_GAP_WARNINGS);
+    if (!input->ignores_loss)
+        warn_of_loss(input);
+    enum pcs_exit status = input->gaps     ? PCS_EXIT_DAMAGED
+                           : input->failed ? PCS_EXIT_TROUBLE
+                                           : PCS_EXIT_OK;
+    pcs_reader_free(input->reader);
+    close(input->fd);
+    free(input);
+    return status;
+}

@@ -1,0 +1,122 @@
+#include "filter/selection.h"
+
+/* What is known of a thread entry. */
+enum {
+    IN_SUBTREE = 1 << 0,
+    TAKEN = 1 << 1
+};
+
+/* A name can hold a comma, so the whole value is an alternative too. */
+static bool take_comms(void *target, const char *text, struct pcs_error *error)
+{
+    struct pcs_selection *selection = target;
+    if (!*text)
+        return PCS_FAIL(error, "the name is empty");
+    PCS_VEC_PUSH(&selection->comms, pcs_strdup(text));
+    for (const char *at = text, *end; strchr(text, ',') && *at; at = end + (*end == ',')) {
+        end = strchrnul(at, ',');
+        if (end > at)
+            PCS_VEC_PUSH(&selection->comms, pcs_memdup(at, (size_t)(end - at)));
+    }
+    return true;
+}
+
+static bool take_time(void *target, const char *text, struct pcs_error *error)
+{
+    struct pcs_selection *selection = target;
+    const char *comma = strchr(text, ',');
+    if (!comma)
+        return PCS_FAIL(error, "'%s' is not FROM,TO in seconds; either may be empty", text);
+
+    char *from = pcs_memdup(text, (size_t)(comma - text));
+    selection->from = 0;
+    selection->to = UINT64_MAX;
+    selection->has_time = true;
+    bool ok = (!*from || pcs_parse_seconds(from, &selection->from, error)) &&
+              (!comma[1] || pcs_parse_seconds(comma + 1, &selection->to, error));
+    free(from);
+    return ok && (selection->from <= selection->to ||
+                  PCS_FAIL(error, "'%s' ends before it begins", text));
+}
+
+static const struct pcs_option options[] = {
+    {"pid", 0, "PID,...", "only these processes", pcs_take_ids,
+     offsetof(struct pcs_selection, pids)},
+    {"tid", 0, "TID,...", "only these threads", pcs_take_ids, offsetof(struct pcs_selection, tids)},
+    {"comm", 0, "NAME,...", "only threads with these names", take_comms, 0},
+    {"subtree", 0, "PID,...", "only these processes and their descendants", pcs_take_ids,
+     offsetof(struct pcs_selection, subtrees)},
+    {"time", 0, "FROM,TO", "only this span, in seconds from the recording's start", take_time, 0},
+};
+
+struct pcs_option_group pcs_selection_options(struct pcs_selection *selection)
+{
+    return (struct pcs_option_group){"Filters", options, PCS_COUNT(options), selection};
+}
+
+bool pcs_selection_takes_all(const struct pcs_selection *selection)
+{
+    return !selection->pids.count && !selection->tids.count && !selection->subtrees.count &&
+           !selection->comms.count && !selection->has_time;
+}
+
+void pcs_selection_free(struct pcs_selection *selection)
+{
+    for (size_t i = 0; i < selection->comms.count; i++)
+        free(selection->comms.items[i]);
+    PCS_VEC_FREE(&selection->comms);
+    PCS_VEC_FREE(&selection->pids);
+    PCS_VEC_FREE(&selection->tids);
+    PCS_VEC_FREE(&selection->subtrees);
+}
+
+static bool allows_id(const struct pcs_id_list *ids, uint32_t id)
+{
+    for (size_t i = 0; i < ids->count; i++)
+        if (ids->items[i] == id)
+            return true;
+    return ids->count == 0;
+}
+
+static bool allows_comm(const struct pcs_selection *selection, const char *comm)
+{
+    for (size_t i = 0; i < selection->comms.count; i++)
+        if (strcmp(selection->comms.items[i], comm) == 0)
+            return true;
+    return selection->comms.count == 0;
+}
+
+/* A parent's id is lower, so judging in order of id finds its verdict ready. */
+static uint8_t judge(const struct pcs_selector *selector, pcs_thread_id id)
+{
+    const struct pcs_selection *selection = selector->selection;
+    struct pcs_thread thread = *pcs_dict_thread(selector->dict, id);
+    if (id == 0)
+        thread.pid = thread.tid = PCS_UNKNOWN;
+    if (!allows_id(&selection->subtrees, thread.pid) &&
+        !(thread.parent && selector->verdicts.items[thread.parent] & IN_SUBTREE))
+        return 0;
+    bool taken = allows_id(&selection->pids, thread.pid) &&
+                 allows_id(&selection->tids, thread.tid) &&
+                 allows_comm(selection, pcs_dict_string(selector->dict, thread.comm));
+    return taken ? IN_SUBTREE | TAKEN : IN_SUBTREE;
+}
+
+bool pcs_selector_takes(struct pcs_selector *selector, pcs_thread_id thread, uint64_t time)
+{
+    const struct pcs_selection *selection = selector->selection;
+    if (selection->has_time && (time < selection->from || time > selection->to))
+        return false;
+    if (selector->generation != selector->dict->generation) {
+        selector->generation = selector->dict->generation;
+        selector->verdicts.count = 0;
+    }
+    while (selector->verdicts.count <= thread)
+        PCS_VEC_PUSH(&selector->verdicts, judge(selector, (pcs_thread_id)selector->verdicts.count));
+    return selector->verdicts.items[thread] & TAKEN;
+}
+
+void pcs_selector_free(struct pcs_selector *selector)
+{
+    PCS_VEC_FREE(&selector->verdicts);
+}

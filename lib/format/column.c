@@ -1,0 +1,147 @@
+#include "format/column.h"
+
+enum {
+    SLOTS = 1 << 16
+}; /* keys that are equal modulo this share a prediction */
+
+/* Small differences of either sign become small numbers. */
+static uint64_t zigzag(uint64_t difference)
+{
+    return difference << 1 ^ -(difference >> 63);
+}
+
+static uint64_t unzigzag(uint64_t residual)
+{
+    return residual >> 1 ^ -(residual & 1);
+}
+
+static uint64_t match(uint64_t value, uint64_t predicted, uint64_t highest)
+{
+    if (value == predicted)
+        return 0;
+    return value > highest ? (value - highest) * 2 - 1 : (value + 1) * 2;
+}
+
+static uint64_t unmatch(uint64_t residual, uint64_t predicted, uint64_t highest)
+{
+    uint64_t stated = residual & 1 ? highest + residual / 2 + 1 : residual / 2 - 1;
+    return residual ? stated : predicted;
+}
+
+/*
+ * Turns values into residuals or back. Inlined with constant `encoding` and `decoding`, so that
+ * each case gets a tight loop of its own.
+ */
+__attribute__((always_inline)) static inline void
+predict(struct pcs_coder *coder, const struct pcs_coding *coding, enum pcs_encoding encoding,
+        bool decoding, const uint64_t *in, uint64_t *out, size_t rows)
+{
+    const uint64_t *keys = coding->keys;
+    const uint64_t own_key_mask = coding->keyed_by_itself ? SLOTS - 1 : 0;
+    uint64_t *predictions = coder->predictions;
+    memset(predictions, 0, (keys || own_key_mask ? SLOTS : 1) * sizeof *predictions);
+
+    uint64_t value = 0, highest = 0;
+    for (size_t row = 0; row < rows; row++) {
+        uint64_t *slot = &predictions[keys ? keys[row] % SLOTS : value & own_key_mask];
+        uint64_t given = in[row];
+        if (encoding == PCS_ENCODING_DELTA)
+            out[row] = decoding ? *slot + unzigzag(given) : zigzag(given - *slot);
+        else
+            out[row] = decoding ? unmatch(given, *slot, highest) : match(given, *slot, highest);
+        *slot = value = decoding ? out[row] : given;
+        highest = PCS_MAX(highest, value);
+    }
+}
+
+__attribute__((always_inline)) static inline void transform(struct pcs_coder *coder,
+                                                            const struct pcs_coding *coding,
+                                                            bool decoding, const uint64_t *in,
+                                                            uint64_t *out, size_t rows)
+{
+    if (!coder->predictions)
+        coder->predictions = pcs_alloc(SLOTS, sizeof *coder->predictions);
+
+    if (coding->encoding == PCS_ENCODING_DELTA) {
+        predict(coder, coding, PCS_ENCODING_DELTA, decoding, in, out, rows);
+    } else if (coding->encoding == PCS_ENCODING_MATCH) {
+        predict(coder, coding, PCS_ENCODING_MATCH, decoding, in, out, rows);
+    } else if (coding->encoding == PCS_ENCODING_BACK) {
+        for (size_t row = 0; row < rows; row++)
+            out[row] = in[row] ? coding->first_id + row - in[row] : 0;
+    } else if (in != out) {
+        memcpy(out, in, rows * sizeof *out);
+    }
+}
+
+void pcs_column_encode(struct pcs_coder *coder, const struct pcs_coding *coding,
+                       const uint64_t *values, size_t rows, struct pcs_buffer *out,
+                       size_t plane_sizes[PCS_MAX_PLANES])
+{
+    PCS_VEC_RESERVE(&coder->residuals, rows);
+    uint64_t *residuals = coder->residuals.items;
+    transform(coder, coding, false, values, residuals, rows);
+
+    for (size_t plane = 0, left = rows; plane < PCS_MAX_PLANES; plane++) {
+        uint8_t *bytes = pcs_buffer_reserve(out, left);
+        out->size += plane_sizes[plane] = left;
+        size_t kept = 0;
+        for (size_t i = 0; i < left; i++) {
+            uint64_t residual = residuals[i];
+            bool more = residual > 0x7f;
+            bytes[i] = (uint8_t)(residual | (uint64_t)more << 7);
+            residuals[kept] = residual >> 7;
+            kept += more;
+        }
+        left = kept;
+    }
+}
+
+static bool join_planes(struct pcs_coder *coder, struct pcs_cursor data, uint64_t *residuals,
+                        size_t rows)
+{
+    PCS_VEC_RESERVE(&coder->unfinished, rows);
+    uint32_t *unfinished = coder->unfinished.items;
+
+    const uint8_t *bytes = pcs_cursor_bytes(&data, rows);
+    if (data.overrun)
+        return false;
+    size_t left = 0;
+    for (size_t row = 0; row < rows; row++) {
+        residuals[row] = bytes[row] & 0x7f;
+        unfinished[left] = (uint32_t)row;
+        left += bytes[row] >> 7;
+    }
+
+    for (unsigned shift = 7; left; shift += 7) {
+        if (!(bytes = pcs_cursor_bytes(&data, left)))
+            return false;
+        size_t kept = 0;
+        for (size_t i = 0; i < left; i++) {
+            if (shift == 63 && bytes[i] > 1)
+                return false;
+            uint32_t row = unfinished[i];
+            residuals[row] |= (uint64_t)(bytes[i] & 0x7f) << shift;
+            unfinished[kept] = row;
+            kept += bytes[i] >> 7;
+        }
+        left = kept;
+    }
+    return data.left == 0;
+}
+
+bool pcs_column_decode(struct pcs_coder *coder, const struct pcs_coding *coding,
+                       struct pcs_cursor data, uint64_t *values, size_t rows)
+{
+    if (!join_planes(coder, data, values, rows))
+        return false;
+    transform(coder, coding, true, values, values, rows);
+    return true;
+}
+
+void pcs_coder_free(struct pcs_coder *coder)
+{
+    free(coder->predictions);
+    PCS_VEC_FREE(&coder->residuals);
+    PCS_VEC_FREE(&coder->unfinished);
+}

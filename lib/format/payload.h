@@ -1,0 +1,49 @@
+/* Builds one block: tables are added column by column, then compressed behind a header. */
+#ifndef PCS_FORMAT_PAYLOAD_H
+#define PCS_FORMAT_PAYLOAD_H
+
+#include "base/error.h"
+#include "format/column.h"
+#include "format/header.h"
+#include "format/schema.h"
+
+/* A zeroed one is empty. */
+struct pcs_payload {
+    struct pcs_buffer bytes;
+    PCS_VEC(size_t) breaks; /* where the statistics change, so the compressor should start afresh */
+
+    size_t column_count_at; /* of the table that is being added */
+    size_t rows;
+    uint32_t first_id;
+
+    PCS_VEC(uint64_t) values, keys;
+    struct pcs_buffer column;
+    struct pcs_coder coder;
+    struct ZSTD_CCtx_s *zstd;
+};
+
+/* Begins a table. The calls below add its columns. `flags` are enum pcs_growth_flags. */
+void pcs_payload_table(struct pcs_payload *payload, uint32_t number, uint32_t flags, size_t rows,
+                       uint32_t first_id);
+
+/*
+ * A column for each field of the structs at `rows`, `stride` bytes apart. `varying`, if not NULL,
+ * is such a struct in which only the fields that differ between rows are not zero.
+ */
+void pcs_payload_fields(struct pcs_payload *payload, const struct pcs_schema *schema,
+                        const void *rows, size_t stride, const void *varying);
+
+void pcs_payload_integers(struct pcs_payload *payload, uint32_t number, uint32_t flags,
+                          const uint64_t *values);
+void pcs_payload_text(struct pcs_payload *payload, const char *const *strings);
+
+/*
+ * Replaces `block` with the header and the stored payload, and empties the payload. The caller has
+ * set the header's sequence, epoch and recording.
+ */
+PCS_MUST_CHECK bool pcs_payload_seal(struct pcs_payload *payload, struct pcs_header header,
+                                     int level, struct pcs_buffer *block, struct pcs_error *error);
+
+void pcs_payload_free(struct pcs_payload *payload);
+
+#endif

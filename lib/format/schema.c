@@ -1,0 +1,270 @@
+#include "format/schema.h"
+
+#include <stddef.h>
+
+#include "format/column.h"
+
+/* A column that fills `member` of the struct ROW. */
+#define FIELD(number, member, ...)                                                                 \
+    {                                                                                              \
+        .column = (number), .offset = offsetof(ROW, member), .size = sizeof(((ROW *)0)->member),   \
+        __VA_ARGS__                                                                                \
+    }
+
+#define PLAIN .encoding = PCS_ENCODING_PLAIN
+#define DELTA .encoding = PCS_ENCODING_DELTA
+#define MATCH .encoding = PCS_ENCODING_MATCH
+#define ID(kind) .refers = PCS_KIND_##kind + 1, MATCH
+#define LINK(kind) .refers = PCS_KIND_##kind + 1, .encoding = PCS_ENCODING_BACK
+#define BY(number) .key = ((number) + 1)
+
+// clang-format off
+#define ROW struct pcs_module
+static const struct pcs_field modules[] = {
+    FIELD(0, path,          ID(STRING)),
+    FIELD(3, identity,      ID(STRING)),
+    FIELD(1, kind,          PLAIN),
+    FIELD(2, identity_kind, PLAIN),
+    FIELD(4, space,         DELTA),
+};
+#undef ROW
+
+#define ROW struct pcs_symbol
+static const struct pcs_field symbols[] = {
+    FIELD(0, name,  ID(STRING)),
+    FIELD(1, start, DELTA),
+    FIELD(2, size,  PLAIN),
+    FIELD(3, flags, PLAIN),
+};
+#undef ROW
+
+#define ROW struct pcs_source
+static const struct pcs_field sources[] = {
+    FIELD(0, caller,   LINK(SOURCE)),
+    FIELD(1, function, ID(STRING)),
+    FIELD(2, file,     ID(STRING), BY(1)),
+    FIELD(3, line,     DELTA,      BY(2)),
+};
+#undef ROW
+
+#define ROW struct pcs_frame
+static const struct pcs_field frames[] = {
+    FIELD(0, module,  ID(MODULE)),
+    FIELD(4, symbol,  ID(SYMBOL)),
+    FIELD(5, source,  ID(SOURCE), BY(4)),
+    FIELD(1, offset,  DELTA,      BY(0)),
+    FIELD(2, flags,   PLAIN),
+    FIELD(3, address, DELTA,      BY(0)),
+};
+#undef ROW
+
+#define ROW struct pcs_stack
+static const struct pcs_field stacks[] = {
+    FIELD(0, parent, LINK(STACK)),
+    FIELD(1, frame,  ID(FRAME), BY(1)),
+};
+#undef ROW
+
+#define ROW struct pcs_thread
+static const struct pcs_field threads[] = {
+    FIELD(3, parent, ID(THREAD)),
+    FIELD(2, comm,   ID(STRING)),
+    FIELD(0, pid,    DELTA),
+    FIELD(1, tid,    DELTA),
+};
+#undef ROW
+
+#define ROW struct pcs_region
+static const struct pcs_field regions[] = {
+    FIELD(1,  path,        ID(STRING)),
+    FIELD(9,  module,      ID(MODULE), BY(1)),
+    FIELD(0,  kind,        PLAIN),
+    FIELD(2,  space,       DELTA),
+    FIELD(3,  start,       DELTA),
+    FIELD(4,  pgoff,       PLAIN),
+    FIELD(5,  major,       PLAIN),
+    FIELD(6,  minor,       PLAIN),
+    FIELD(7,  inode,       DELTA, BY(1)),
+    FIELD(8,  generation,  DELTA, BY(1)),
+    FIELD(10, base,        DELTA, BY(9)),
+    FIELD(11, code_offset, PLAIN),
+};
+#undef ROW
+
+#define ROW struct pcs_branch
+static const struct pcs_field branches[] = {
+    FIELD(0, older,  LINK(BRANCH)),
+    FIELD(1, from,   ID(FRAME), BY(1)),
+    FIELD(2, to,     ID(FRAME), BY(1)),
+    FIELD(3, flags,  PLAIN),
+    FIELD(4, cycles, PLAIN),
+    FIELD(5, type,   PLAIN),
+};
+#undef ROW
+
+#define ROW struct pcs_record
+#define TIME FIELD(PCS_COLUMN_TIME, time, DELTA)
+
+static const struct pcs_field times[] = {TIME};
+
+static const struct pcs_field infos[] = {
+    FIELD(1, info.key,   ID(STRING)),
+    FIELD(2, info.value, ID(STRING)),
+    TIME,
+};
+
+static const struct pcs_field events[] = {
+    FIELD(2, event.name,       ID(STRING)),
+    FIELD(3, event.unit,       ID(STRING)),
+    FIELD(7, event.reduced_to, ID(STRING)),
+    FIELD(1, event.id,         PLAIN),
+    FIELD(4, event.role,       PLAIN),
+    FIELD(5, event.flags,      PLAIN),
+    FIELD(6, event.rate,       PLAIN),
+    TIME,
+};
+
+static const struct pcs_field samples[] = {
+    FIELD(2,  sample.thread,     ID(THREAD)),
+    FIELD(8,  sample.frame,      ID(FRAME),  BY(2)),
+    FIELD(9,  sample.callers,    ID(STACK),  BY(8)),
+    FIELD(10, sample.branches,   ID(BRANCH)),
+    FIELD(18, sample.access,     ID(FRAME),  BY(8)),
+    FIELD(19, sample.region,     ID(REGION), BY(8)),
+    FIELD(20, sample.variable,   ID(SYMBOL), BY(8)),
+    FIELD(21, sample.field,      ID(STRING), BY(8)),
+    FIELD(23, sample.peer,       ID(THREAD), BY(2)),
+    FIELD(24, sample.peer_stack, ID(STACK),  BY(9)),
+    FIELD(PCS_COLUMN_TIME, time, DELTA, BY(2)),
+    FIELD(1,  sample.event,      PLAIN),
+    FIELD(3,  sample.cpu,        DELTA, BY(2)),
+    FIELD(4,  sample.mode,       DELTA, BY(8)),
+    FIELD(5,  sample.count,      PLAIN),
+    FIELD(6,  sample.period,     DELTA, BY(1)),
+    FIELD(7,  sample.flags,      PLAIN),
+    FIELD(11, sample.weight,     PLAIN),
+    FIELD(12, sample.data_src,   MATCH, BY(8)),
+    FIELD(13, sample.addr,       DELTA, BY(19)),
+    FIELD(14, sample.origin,     MATCH, BY(8)),
+    FIELD(15, sample.no_address, MATCH, BY(8)),
+    FIELD(16, sample.size,       MATCH, BY(8)),
+    FIELD(17, sample.op,         MATCH, BY(8)),
+    FIELD(22, sample.state,      PLAIN),
+};
+
+static const struct pcs_field comms[] = {
+    FIELD(3, comm.name,  ID(STRING)),
+    FIELD(1, comm.pid,   DELTA),
+    FIELD(2, comm.tid,   DELTA),
+    FIELD(4, comm.flags, PLAIN),
+    TIME,
+};
+
+static const struct pcs_field forks[] = {
+    FIELD(1, fork.pid,   DELTA),
+    FIELD(2, fork.tid,   DELTA),
+    FIELD(3, fork.ppid,  DELTA),
+    FIELD(4, fork.ptid,  DELTA),
+    FIELD(5, fork.flags, PLAIN),
+    TIME,
+};
+
+static const struct pcs_field mappings[] = {
+    FIELD(8,  mmap2.path,          ID(STRING), BY(8)),
+    FIELD(14, mmap2.identity,      ID(STRING), BY(8)),
+    FIELD(1,  mmap2.pid,           DELTA),
+    FIELD(2,  mmap2.tid,           DELTA),
+    FIELD(3,  mmap2.start,         DELTA, BY(1)),
+    FIELD(4,  mmap2.len,           PLAIN),
+    FIELD(5,  mmap2.pgoff,         DELTA, BY(4)),
+    FIELD(6,  mmap2.prot,          PLAIN),
+    FIELD(7,  mmap2.flags,         PLAIN),
+    FIELD(9,  mmap2.major,         DELTA, BY(8)),
+    FIELD(10, mmap2.minor,         DELTA, BY(8)),
+    FIELD(11, mmap2.inode,         DELTA, BY(8)),
+    FIELD(12, mmap2.generation,    DELTA, BY(8)),
+    FIELD(13, mmap2.identity_kind, PLAIN),
+    TIME,
+};
+
+static const struct pcs_field switches[] = {
+    FIELD(1, context_switch.thread, ID(THREAD)),
+    FIELD(2, context_switch.cpu,    DELTA, BY(1)),
+    FIELD(3, context_switch.flags,  PLAIN),
+    TIME,
+};
+
+static const struct pcs_field losses[] = {
+    FIELD(1, lost.count,  PLAIN),
+    FIELD(2, lost.reason, PLAIN),
+    FIELD(3, lost.cpu,    PLAIN),
+    TIME,
+};
+
+static const struct pcs_field gaps[] = {
+    FIELD(4, gap.detail, ID(STRING)),
+    FIELD(1, gap.reason, PLAIN),
+    FIELD(2, gap.offset, PLAIN),
+    FIELD(3, gap.bytes,  PLAIN),
+    TIME,
+};
+
+static const struct pcs_field names[] = {
+    FIELD(1, name.module, ID(MODULE)),
+    FIELD(2, name.symbol, ID(SYMBOL)),
+    TIME,
+};
+
+#define SCHEMA(fields) {fields, PCS_COUNT(fields)}
+
+static const struct pcs_schema kinds[PCS_KIND_COUNT] = {
+    [PCS_KIND_MODULE] = SCHEMA(modules),
+    [PCS_KIND_SYMBOL] = SCHEMA(symbols),
+    [PCS_KIND_SOURCE] = SCHEMA(sources),
+    [PCS_KIND_FRAME]  = SCHEMA(frames),
+    [PCS_KIND_STACK]  = SCHEMA(stacks),
+    [PCS_KIND_THREAD] = SCHEMA(threads),
+    [PCS_KIND_REGION] = SCHEMA(regions),
+    [PCS_KIND_BRANCH] = SCHEMA(branches),
+};
+
+static const struct pcs_schema records[PCS_STORED_TYPES] = {
+    [PCS_RECORD_INFO]   = SCHEMA(infos),
+    [PCS_RECORD_EVENT]  = SCHEMA(events),
+    [PCS_RECORD_SAMPLE] = SCHEMA(samples),
+    [PCS_RECORD_COMM]   = SCHEMA(comms),
+    [PCS_RECORD_FORK]   = SCHEMA(forks),
+    [PCS_RECORD_EXIT]   = SCHEMA(forks),
+    [PCS_RECORD_MMAP2]  = SCHEMA(mappings),
+    [PCS_RECORD_SWITCH] = SCHEMA(switches),
+    [PCS_RECORD_LOST]   = SCHEMA(losses),
+    [PCS_RECORD_GAP]    = SCHEMA(gaps),
+    [PCS_RECORD_NAME]   = SCHEMA(names),
+    [PCS_RECORD_TICK]   = SCHEMA(times),
+    [PCS_RECORD_END]    = SCHEMA(times),
+};
+// clang-format on
+
+const struct pcs_schema *pcs_schema_of_kind(enum pcs_kind kind)
+{
+    return &kinds[kind];
+}
+
+const struct pcs_schema *pcs_schema_of_record(enum pcs_record_type type)
+{
+    return &records[type <= PCS_RECORD_END ? type : PCS_RECORD_TICK];
+}
+
+const struct pcs_field *pcs_schema_field(const struct pcs_schema *schema, uint64_t column)
+{
+    for (size_t i = 0; i < schema->count; i++)
+        if (schema->fields[i].column == column)
+            return &schema->fields[i];
+    return NULL;
+}
+
+const struct pcs_field *pcs_schema_link(enum pcs_kind kind)
+{
+    const struct pcs_field *first = kinds[kind].fields;
+    return first && first->refers == kind + 1 ? first : NULL;
+}
