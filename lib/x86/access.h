@@ -45,6 +45,7 @@ struct pcs_x86_access {
 struct pcs_x86_loop {
     int32_t first, last;
     uint16_t untouched; /* a bit for each register that nothing in it writes */
+    bool has_calls;
 };
 
 /*

@@ -1,0 +1,28 @@
+/* What a struct pcs_x86 remembers. Internal. */
+#ifndef PCS_X86_CACHE_H
+#define PCS_X86_CACHE_H
+
+#include "base/set.h"
+#include "x86/function.h"
+#include "x86/history.h"
+
+enum {
+    PCS_X86_HISTORIES = 1024
+};
+
+struct pcs_x86 {
+    struct pcs_set keys; /* of functions: the code's id, the start and the size */
+    PCS_VEC(struct pcs_x86_function *) functions;
+    size_t function_bytes;
+    struct pcs_x86_history histories[PCS_X86_HISTORIES]; /* by tid; a clash only loses answers */
+};
+
+/*
+ * The sound function in which an instruction starts at `address`, and the offset of that; or NULL.
+ * It lasts until the next call.
+ */
+const struct pcs_x86_function *pcs_x86_find_instruction(struct pcs_x86 *x86,
+                                                        const struct pcs_x86_code *code,
+                                                        uint64_t address, uint32_t *at);
+
+#endif

@@ -1,0 +1,45 @@
+/* Applies a plan to one sample. */
+#include "x86/access.h"
+#include "x86/cache.h"
+#include "x86/flags.h"
+
+/* A jump through a register leaves its target there: so do switches, longjmp and the unwinder. */
+static bool may_have_jumped(const struct pcs_x86_registers *registers)
+{
+    for (unsigned i = 0; i < PCS_X86_REGISTERS; i++)
+        if (registers->general[i] == registers->ip)
+            return true;
+    return false;
+}
+
+static bool has_run(const struct pcs_x86_plan *plan, struct pcs_x86_history *history, uint32_t tid,
+                    const struct pcs_x86_registers *registers)
+{
+    if (may_have_jumped(registers))
+        return false;
+    return pcs_x86_flags_in(plan->certain, registers->flags) ||
+           (pcs_x86_flags_in(plan->certain_in_loop, registers->flags) &&
+            pcs_x86_history_confirms(history, tid, &plan->loop, registers));
+}
+
+enum pcs_x86_result pcs_x86_evaluate(struct pcs_x86 *x86, const struct pcs_x86_plan *plan,
+                                     uint32_t tid, const struct pcs_x86_registers *registers,
+                                     struct pcs_x86_access *access)
+{
+    struct pcs_x86_history *history = &x86->histories[tid % PCS_X86_HISTORIES];
+    pcs_x86_history_observe(history, tid, registers);
+    if (plan->result != PCS_X86_FOUND)
+        return plan->result;
+    if (plan->repeat_bits && registers->general[PCS_X86_RCX] << (64 - plan->repeat_bits) == 0)
+        return PCS_X86_NO_ACCESS;
+    if (!plan->repeat_bits && !has_run(plan, history, tid, registers))
+        return PCS_X86_BRANCH_TARGET;
+
+    *access = (struct pcs_x86_access){
+        .address = pcs_x86_formula_evaluate(&plan->address, registers),
+        .size = plan->size,
+        .direction = plan->direction,
+        .instruction = plan->instruction,
+    };
+    return PCS_X86_FOUND;
+}

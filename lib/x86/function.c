@@ -1,0 +1,172 @@
+/* Decodes a function from its start, which is the only way to know where instructions begin. */
+#include "x86/function.h"
+
+#include "x86/entrances.h"
+
+enum {
+    MAX_FUNCTION_BYTES = 8 << 20,
+    LOCK_PREFIX = 0xf0
+};
+
+static bool is_ip_relative(const ZydisDecodedInstruction *decoded)
+{
+    return decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded->raw.modrm.mod == 0 &&
+           decoded->raw.modrm.rm == 5;
+}
+
+static bool is_indexed(const ZydisDecodedInstruction *decoded)
+{
+    return decoded->attributes & ZYDIS_ATTRIB_HAS_SIB && decoded->raw.sib.scale == 3;
+}
+
+static void note_constant(struct pcs_x86_clues *clues, const ZydisDecodedInstruction *decoded,
+                          uint64_t address)
+{
+    uint64_t displacement = (uint64_t)decoded->raw.disp.value;
+    if (decoded->mnemonic == ZYDIS_MNEMONIC_LEA && is_ip_relative(decoded))
+        PCS_VEC_PUSH(&clues->constants, address + decoded->length + displacement);
+    else if (is_indexed(decoded) && decoded->raw.disp.size == 32)
+        PCS_VEC_PUSH(&clues->constants, displacement);
+    else if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV && decoded->raw.imm[0].size >= 32 &&
+             decoded->raw.imm[0].value.u >= 0x10000) /* nothing is linked lower at a fixed place */
+        PCS_VEC_PUSH(&clues->constants, decoded->raw.imm[0].value.u);
+}
+
+static void note_indirect_jump(struct pcs_x86_function *function, struct pcs_x86_clues *clues,
+                               const ZydisDecodedInstruction *decoded, uint32_t at)
+{
+    if (is_ip_relative(decoded))
+        return; /* a tail call through the GOT */
+    PCS_VEC_PUSH(&function->indirect_jumps, at);
+    clues->jumps_by_register |= decoded->raw.modrm.mod == 3;
+    clues->jumps_by_index |= is_indexed(decoded);
+}
+
+static void note_flow(struct pcs_x86_function *function, struct pcs_x86_clues *clues,
+                      const ZydisDecodedInstruction *decoded, uint32_t at)
+{
+    enum pcs_x86_flow flow = pcs_x86_flow_of(decoded);
+    if (flow == PCS_X86_FLOW_INDIRECT_JUMP)
+        note_indirect_jump(function, clues, decoded, at);
+    if (!decoded->raw.imm[0].is_relative)
+        return;
+
+    uint64_t target = pcs_x86_target_of(decoded, function->start + at);
+    uint32_t to = (uint32_t)(target - function->start);
+    if (!pcs_x86_function_holds(function, target)) {
+        if (flow != PCS_X86_FLOW_CALL)
+            PCS_VEC_PUSH(&clues->exits, target);
+    } else if (flow != PCS_X86_FLOW_CALL) {
+        function->marks[to] |= PCS_X86_MARK_TARGET;
+        PCS_VEC_PUSH(&function->jumps, (struct pcs_x86_jump){at, to, pcs_x86_taken_when(decoded)});
+    } else if (to > 0) {
+        function->marks[to] |= PCS_X86_MARK_FOREIGN;
+    }
+}
+
+static bool sweep(struct pcs_x86_function *function, struct pcs_x86_clues *clues)
+{
+    ZydisDecodedInstruction decoded;
+    for (uint32_t at = 0; at < function->size; at += decoded.length) {
+        if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
+                &function->decoder, NULL, function->bytes + at, function->size - at, &decoded)))
+            return false;
+        function->marks[at] |= PCS_X86_MARK_START;
+        note_flow(function, clues, &decoded, at);
+        note_constant(clues, &decoded, function->start + at);
+    }
+    return true;
+}
+
+/*
+ * A jump into the middle of an instruction means that data was taken for code. The exception is
+ * glibc's jump over a lock prefix, which is treated as an unknown way into what follows.
+ */
+static bool check_jumps(struct pcs_x86_function *function)
+{
+    for (size_t i = 0; i < function->jumps.count; i++) {
+        uint32_t to = function->jumps.items[i].to;
+        if (function->marks[to] & PCS_X86_MARK_START)
+            continue;
+        if (function->bytes[to - 1] != LOCK_PREFIX ||
+            !(function->marks[to - 1] & PCS_X86_MARK_START))
+            return false;
+        function->marks[to - 1] |= PCS_X86_MARK_FOREIGN;
+    }
+    return true;
+}
+
+static int compare_jumps(const void *left, const void *right)
+{
+    const struct pcs_x86_jump *a = left, *b = right;
+    return a->to != b->to ? PCS_COMPARE(a->to, b->to) : PCS_COMPARE(a->from, b->from);
+}
+
+struct pcs_x86_function *pcs_x86_function_new(const struct pcs_x86_code *code, uint64_t start,
+                                              uint64_t size)
+{
+    struct pcs_x86_function *function = PCS_NEW(struct pcs_x86_function);
+    function->start = start;
+    if (size == 0 || size > MAX_FUNCTION_BYTES)
+        return function;
+    function->size = (uint32_t)size;
+    function->bytes = pcs_alloc(size, 1);
+    function->marks = pcs_alloc(size, 1);
+    ZydisDecoderInit(&function->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+
+    struct pcs_x86_clues clues = {0};
+    function->is_sound = code->read(code->context, start, function->bytes, size) &&
+                         sweep(function, &clues) && check_jumps(function);
+    if (function->is_sound) {
+        PCS_VEC_SORT(&function->jumps, compare_jumps);
+        pcs_x86_mark_entrances(function, code, &clues);
+    }
+    PCS_VEC_FREE(&clues.constants);
+    PCS_VEC_FREE(&clues.exits);
+    return function;
+}
+
+void pcs_x86_function_free(struct pcs_x86_function *function)
+{
+    free(function->bytes);
+    free(function->marks);
+    PCS_VEC_FREE(&function->jumps);
+    PCS_VEC_FREE(&function->indirect_jumps);
+    free(function);
+}
+
+void pcs_x86_decode(const struct pcs_x86_function *function, uint32_t at,
+                    struct pcs_x86_instruction *instruction)
+{
+    instruction->address = function->start + at;
+    ZydisDecoderDecodeFull(&function->decoder, function->bytes + at, function->size - at,
+                           &instruction->decoded, instruction->operands);
+}
+
+uint32_t pcs_x86_previous(const struct pcs_x86_function *function, uint32_t at)
+{
+    do
+        at--;
+    while (!(function->marks[at] & PCS_X86_MARK_START));
+    return at;
+}
+
+const struct pcs_x86_jump *pcs_x86_jumps_to(const struct pcs_x86_function *function, uint32_t at,
+                                            size_t *count)
+{
+    *count = 0;
+    if (!(function->marks[at] & PCS_X86_MARK_TARGET))
+        return NULL;
+    const struct pcs_x86_jump *jumps = function->jumps.items;
+    size_t low = 0, high = function->jumps.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (jumps[middle].to < at)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    while (low + *count < function->jumps.count && jumps[low + *count].to == at)
+        ++*count;
+    return jumps + low;
+}
