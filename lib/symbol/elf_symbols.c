@@ -99,6 +99,7 @@ bool pcs_elf_symbols_add(struct pcs_elf_symbols *symbols, const struct pcs_elf *
     read_sections(&table, type);
     if (table.strings) {
         PCS_VEC_PUSH(&symbols->string_tables, table.strings);
+        symbols->string_bytes += table.string_bytes;
         GElf_Sym entry;
         for (int i = 1; gelf_getsym(table.entries, i, &entry); i++)
             add_entry(symbols, &table, &entry, i);

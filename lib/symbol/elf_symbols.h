@@ -16,6 +16,7 @@ struct pcs_elf_symbol {
 struct pcs_elf_symbols {
     PCS_VEC(struct pcs_elf_symbol) all;
     PCS_VEC(char *) string_tables;
+    size_t string_bytes;
     struct pcs_ranges functions, variables;
     struct pcs_ranges labels; /* code with no stated size: up to the next symbol in its section */
 };

@@ -49,6 +49,12 @@ const struct pcs_gopclntab *pcs_symtab_go(const struct pcs_symtab *symtab)
     return symtab->go;
 }
 
+size_t pcs_symtab_bytes(const struct pcs_symtab *symtab)
+{
+    size_t each = sizeof(GElf_Sym) + sizeof(struct pcs_elf_symbol) + sizeof(struct pcs_range);
+    return symtab->symbols.string_bytes + symtab->symbols.all.count * each;
+}
+
 /* `name` less its version, and then `suffix`. */
 static const char *plain_name(struct pcs_symtab *symtab, const char *name, const char *suffix)
 {

@@ -38,4 +38,7 @@ PCS_MUST_CHECK bool pcs_symtab_variable(struct pcs_symtab *symtab, uint64_t offs
 /* For Go's source lines. NULL in any other program. */
 const struct pcs_gopclntab *pcs_symtab_go(const struct pcs_symtab *symtab);
 
+/* Roughly the memory that it holds. */
+size_t pcs_symtab_bytes(const struct pcs_symtab *symtab);
+
 #endif

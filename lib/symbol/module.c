@@ -1,0 +1,96 @@
+#include "symbol/module.h"
+
+#include "elf/image.h"
+
+struct pcs_module_files {
+    const struct pcs_elf_search *search;
+    char *path;
+    struct pcs_elf *binary;
+    struct pcs_elf *debug; /* a separate debug file, or NULL */
+    struct pcs_symtab *symtab;
+    struct pcs_debuginfo *debuginfo;
+    bool has_sought_debuginfo;
+};
+
+static bool has_dwarf(const struct pcs_elf *elf)
+{
+    return elf && pcs_elf_has_debug_section(elf, ".debug_info");
+}
+
+struct pcs_module_files *pcs_module_open(const struct pcs_elf_search *search,
+                                         const struct pcs_elf_wanted *wanted,
+                                         enum pcs_elf_absence *absence)
+{
+    struct pcs_elf *binary = pcs_elf_find_binary(search, wanted, absence);
+    if (!binary)
+        return NULL;
+    struct pcs_module_files *files = PCS_NEW(struct pcs_module_files);
+    files->search = search;
+    files->path = pcs_strdup(wanted->path);
+    files->binary = binary;
+    GElf_Shdr header;
+    if (!has_dwarf(binary) || !pcs_elf_section(binary, ".symtab", &header))
+        files->debug = pcs_elf_find_debug(search, binary, wanted->path);
+    return files;
+}
+
+void pcs_module_close(struct pcs_module_files *files)
+{
+    if (!files)
+        return;
+    pcs_debuginfo_free(files->debuginfo);
+    pcs_symtab_free(files->symtab);
+    pcs_elf_free(files->debug);
+    pcs_elf_free(files->binary);
+    free(files->path);
+    free(files);
+}
+
+struct pcs_elf *pcs_module_binary(const struct pcs_module_files *files)
+{
+    return files->binary;
+}
+
+struct pcs_symtab *pcs_module_symtab(struct pcs_module_files *files)
+{
+    if (!files->symtab)
+        files->symtab = pcs_symtab_new(files->binary, files->debug);
+    return files->symtab;
+}
+
+struct pcs_debuginfo *pcs_module_debuginfo(struct pcs_module_files *files)
+{
+    if (!files->has_sought_debuginfo) {
+        files->has_sought_debuginfo = true;
+        const struct pcs_elf *holder = has_dwarf(files->debug) ? files->debug : files->binary;
+        if (has_dwarf(holder))
+            files->debuginfo = pcs_debuginfo_new(files->search, holder, files->path);
+    }
+    return files->debuginfo;
+}
+
+void pcs_module_lines(struct pcs_module_files *files, uint64_t offset, bool with_inlined,
+                      struct pcs_lines *lines)
+{
+    lines->chain.count = 0;
+    uint64_t address;
+    if (!pcs_elf_address_of(files->binary, offset, &address))
+        return;
+    if (pcs_module_debuginfo(files))
+        pcs_debuginfo_lines(files->debuginfo, address, with_inlined, lines);
+    const struct pcs_gopclntab *go = pcs_symtab_go(pcs_module_symtab(files));
+    if (go && !lines->chain.count)
+        pcs_gopclntab_lines(go, address, with_inlined, lines);
+}
+
+bool pcs_module_was_rewritten(const struct pcs_module_files *files)
+{
+    return pcs_elf_was_rewritten(files->binary) ||
+           (files->debug && pcs_elf_was_rewritten(files->debug));
+}
+
+size_t pcs_module_bytes(const struct pcs_module_files *files)
+{
+    return (files->symtab ? pcs_symtab_bytes(files->symtab) : 0) +
+           (files->debuginfo ? pcs_debuginfo_bytes(files->debuginfo) : 0);
+}
