@@ -6,6 +6,8 @@
 
 #include "base/index.h"
 #include "base/vec.h"
+#include "elf/image.h"
+#include "elf/locate.h"
 #include "unwind/row.h"
 
 enum {
@@ -24,7 +26,8 @@ struct place {
 struct pcs_cfi {
     struct pcs_elf *elf;
     Dwarf_CFI *eh_frame, *debug_frame;
-    Dwarf *dwarf; /* owns debug_frame */
+    struct pcs_elf_image *image; /* holds .debug_frame */
+    Dwarf *dwarf;                /* reads the image, and owns debug_frame */
     bool tried_eh_frame, tried_debug_frame;
 
     PCS_VEC(struct place) places;
@@ -55,6 +58,7 @@ void pcs_cfi_free(struct pcs_cfi *cfi)
     forget_places(cfi);
     dwarf_cfi_end(cfi->eh_frame);
     dwarf_end(cfi->dwarf);
+    pcs_elf_image_free(cfi->image);
     free(cfi);
 }
 
@@ -82,11 +86,23 @@ static Dwarf_CFI *eh_frame(struct pcs_cfi *cfi)
     return cfi->eh_frame;
 }
 
+/* From the binary, or else from the debug file that is installed for its build-id. */
+static struct pcs_elf_image *load_debug_frame(const struct pcs_elf *elf)
+{
+    const struct pcs_elf_part part = {.name = ".debug_frame"};
+    if (pcs_elf_has_debug_section(elf, part.name))
+        return pcs_elf_image_new(elf, &part, 1, PCS_ELF_READ);
+
+    struct pcs_elf *debug = pcs_elf_find_debug(&(struct pcs_elf_search){0}, elf, "");
+    struct pcs_elf_image *image = debug ? pcs_elf_image_new(debug, &part, 1, PCS_ELF_READ) : NULL;
+    pcs_elf_free(debug);
+    return image;
+}
+
 static Dwarf_CFI *debug_frame(struct pcs_cfi *cfi)
 {
-    GElf_Shdr header;
-    if (!cfi->tried_debug_frame && pcs_elf_section(cfi->elf, ".debug_frame", &header)) {
-        cfi->dwarf = dwarf_begin_elf(pcs_elf_handle(cfi->elf), DWARF_C_READ, NULL);
+    if (!cfi->tried_debug_frame && (cfi->image = load_debug_frame(cfi->elf))) {
+        cfi->dwarf = dwarf_begin_elf(pcs_elf_image_handle(cfi->image), DWARF_C_READ, NULL);
         cfi->debug_frame = dwarf_getcfi(cfi->dwarf);
     }
     cfi->tried_debug_frame = true;

@@ -162,7 +162,8 @@ struct sweep {
     enum {
         BEFORE_PROLOGUE,
         IN_PROLOGUE,
-        IN_BODY
+        IN_BODY,
+        IN_EPILOGUE
     } place;
     int64_t prologue;  /* what it has taken of the stack */
     int64_t arguments; /* pushed since, and not yet dropped */
@@ -178,24 +179,28 @@ static void sweep_over(struct sweep *sweep, const struct instruction *instructio
     if (sweep->place == BEFORE_PROLOGUE) {
         if (sets_frame_pointer(instruction))
             sweep->place = IN_PROLOGUE;
-    } else if (jumps || category == ZYDIS_CATEGORY_CALL) {
+    } else if (jumps || category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_RET) {
         sweep->irregular |= jumps && sweep->arguments > 0;
         sweep->place = IN_BODY;
     } else if (!moves_stack_pointer(instruction)) {
         return;
     } else if (is_epilogue(instruction)) {
         sweep->arguments = 0;
+        sweep->place = IN_EPILOGUE;
     } else if (!constant_growth(instruction, &growth)) {
         sweep->irregular = true;
+    } else if (sweep->arguments + growth < 0) {
+        sweep->arguments = 0;
+        sweep->place = IN_EPILOGUE;
     } else if (sweep->place == IN_PROLOGUE) {
         sweep->prologue += growth;
     } else {
-        sweep->arguments = PCS_MAX(0, sweep->arguments + growth);
+        sweep->arguments += growth;
     }
 }
 
-struct pcs_frame_size pcs_code_frame_size(const struct pcs_elf *elf,
-                                          const struct pcs_elf_function *function, uint64_t offset)
+bool pcs_code_frame_size(const struct pcs_elf *elf, const struct pcs_elf_function *function,
+                         uint64_t offset, struct pcs_frame_size *frame)
 {
     size_t size = PCS_MIN(function->size, MAX_FUNCTION_BYTES);
     uint8_t *bytes = pcs_elf_load(elf, function->offset, size);
@@ -210,9 +215,7 @@ struct pcs_frame_size pcs_code_frame_size(const struct pcs_elf *elf,
     }
     free(bytes);
 
-    if (there.place == BEFORE_PROLOGUE || there.prologue < 0)
-        return (struct pcs_frame_size){0};
-    bool exact = at == function->size && !sweep.irregular;
-    return (struct pcs_frame_size){(uint64_t)(there.prologue + (exact ? there.arguments : 0)),
-                                   exact};
+    frame->exact = at == function->size && !sweep.irregular;
+    frame->bytes = (uint64_t)(there.prologue + (frame->exact ? there.arguments : 0));
+    return there.place == IN_PROLOGUE || there.place == IN_BODY;
 }

@@ -30,8 +30,8 @@ struct pcs_frame_size {
     bool exact;     /* otherwise it is at least that: the function has alloca or the like */
 };
 
-/* At `offset`, in a function that keeps a frame pointer. */
-struct pcs_frame_size pcs_code_frame_size(const struct pcs_elf *elf,
-                                          const struct pcs_elf_function *function, uint64_t offset);
+/* At `offset`, in a function that keeps a frame pointer. False outside the function's body. */
+bool pcs_code_frame_size(const struct pcs_elf *elf, const struct pcs_elf_function *function,
+                         uint64_t offset, struct pcs_frame_size *frame);
 
 #endif

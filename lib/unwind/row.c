@@ -113,6 +113,9 @@ static enum pcs_evaluation restore(Dwarf_Frame *row, const struct pcs_machine *m
         pcs_expression_evaluate(column.ops, column.count - is_value, machine, &cfa, value);
     if (status != PCS_EVALUATION_DONE || is_value)
         return status;
+    /* In a realigned frame, gcc says that rbp points to its old value even after `leave`. */
+    if (number == PCS_DWARF_RBP && *value == machine->registers[number] && *value >= cfa)
+        return same_as(machine, number, value);
     return pcs_machine_read(machine, *value, sizeof *value, value) ? PCS_EVALUATION_DONE
                                                                    : PCS_EVALUATION_NO_BYTES;
 }

@@ -5,6 +5,7 @@
 
 enum {
     WORD = 8,
+    MAX_FRAME_BYTES = 1 << 28,
     MAX_WORDS_ON_TOP = 2, /* lazy binding pushes an index and a module */
 };
 
@@ -52,7 +53,7 @@ static enum pcs_step return_to(struct pcs_walker *walker, uint64_t cfa)
 {
     struct pcs_machine *machine = &walker->machine;
     uint64_t rip;
-    if (cfa <= machine->registers[PCS_DWARF_RSP])
+    if (cfa - machine->registers[PCS_DWARF_RSP] - 1 >= MAX_FRAME_BYTES)
         return PCS_STEP_NO_RULE;
     if (!pcs_machine_read(machine, cfa - WORD, WORD, &rip))
         return PCS_STEP_NO_BYTES;
@@ -182,7 +183,7 @@ static enum pcs_step step_frame_pointer(struct pcs_walker *walker, bool came_by_
     uint64_t rbp = machine->registers[PCS_DWARF_RBP], saved_rbp;
     if (rbp == 0 && came_by_frame_pointer)
         return PCS_STEP_OUTERMOST;
-    if (rbp < machine->registers[PCS_DWARF_RSP] || rbp % WORD != 0)
+    if (rbp - machine->registers[PCS_DWARF_RSP] >= MAX_FRAME_BYTES || rbp % WORD != 0)
         return PCS_STEP_NO_RULE;
     if (!pcs_machine_read(machine, rbp, WORD, &saved_rbp))
         return PCS_STEP_NO_BYTES;
