@@ -148,7 +148,7 @@ static void survey(struct pcs_blocked *blocked, uint64_t now)
     blocked->last_survey = now;
     blocked->surveyed = blocked->pids.entries.count;
     for (size_t i = 0; i < blocked->pids.entries.count; i++)
-        pcs_map_add(&blocked->due, blocked->pids.entries.items[i].key);
+        pcs_map_add(&blocked->due, blocked->pids.entries.items[i].key)->number = 0;
 }
 
 static void run_round(void *context, struct pcs_capture *capture, enum pcs_round round,
