@@ -21,6 +21,9 @@ uint32_t pcs_strings_add_bytes(struct pcs_strings *strings, const char *text, si
 /* NULL counts as the empty string. */
 uint32_t pcs_strings_add(struct pcs_strings *strings, const char *text);
 
+/* The id of a string that has been added, or 0. */
+uint32_t pcs_strings_find(const struct pcs_strings *strings, const char *text);
+
 /* Valid until the table is freed. */
 static inline const char *pcs_strings_get(const struct pcs_strings *strings, uint32_t id)
 {

@@ -12,7 +12,8 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-enum pcs_region_kind pcs_memory_kind(const char *path, bool shared)
+/* A private mapping of /dev/zero, for one, is anonymous memory. */
+static enum pcs_region_kind memory_kind(const char *path, bool shared)
 {
     if (starts_with(path, "[heap"))
         return PCS_REGION_HEAP;
@@ -40,18 +41,37 @@ static bool same_file(const struct pcs_backing *a, const struct pcs_backing *b)
     return strcmp(a->path, b->path) == 0;
 }
 
+bool pcs_memory_is_file(const char *path)
+{
+    enum pcs_region_kind kind = memory_kind(path, false);
+    return kind == PCS_REGION_FILE || kind == PCS_REGION_SPECIAL;
+}
+
+bool pcs_memory_may_be_jit(const struct pcs_backing *backing)
+{
+    /* Some runtimes map their code twice, to write it in one place and run it in another. */
+    return !backing->is_file || starts_with(backing->path, "/memfd:") ||
+           starts_with(backing->path, "/SYSV");
+}
+
+pcs_module_id pcs_memory_jit_module(struct pcs_dict *dict, uint32_t space)
+{
+    struct pcs_module module = {.kind = PCS_MODULE_JIT, .space = space};
+    module.path = pcs_dict_add_string(dict, "[JIT]");
+    return pcs_dict_add_module(dict, &module);
+}
+
 pcs_module_id pcs_memory_module(struct pcs_dict *dict, const struct pcs_space *space,
                                 const struct pcs_backing *backing)
 {
-    struct pcs_module module = {.path = pcs_dict_add_string(dict, backing->path)};
-    if (backing->is_file) {
-        module.kind = *backing->path == '[' ? PCS_MODULE_VDSO : PCS_MODULE_FILE;
-        module.identity_kind = backing->identity_kind;
-        module.identity = pcs_dict_add_string(dict, backing->identity);
-    } else {
-        module.kind = PCS_MODULE_JIT;
-        module.space = space->id;
-    }
+    if (!backing->is_file)
+        return pcs_memory_jit_module(dict, space->id);
+    struct pcs_module module = {
+        .kind = *backing->path == '[' ? PCS_MODULE_VDSO : PCS_MODULE_FILE,
+        .identity_kind = backing->identity_kind,
+    };
+    module.path = pcs_dict_add_string(dict, backing->path);
+    module.identity = pcs_dict_add_string(dict, backing->identity);
     return pcs_dict_add_module(dict, &module);
 }
 
@@ -114,7 +134,7 @@ pcs_region_id pcs_memory_region(struct pcs_dict *dict, const struct pcs_space *s
 {
     const struct pcs_backing *backing = mapping->backing;
     struct pcs_region region = {
-        .kind = pcs_memory_kind(backing->path, backing->shared),
+        .kind = memory_kind(backing->path, backing->shared),
         .start = mapping->start,
         .path = pcs_dict_add_string(dict, backing->path),
         .space = space->id,

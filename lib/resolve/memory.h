@@ -5,8 +5,14 @@
 #include "format/dict.h"
 #include "task/space.h"
 
-/* By a mapping's name alone. A private mapping of /dev/zero, for one, is anonymous memory. */
-enum pcs_region_kind pcs_memory_kind(const char *path, bool shared);
+/* Whether a mapping's name is that of a file, or of an image like the vDSO. */
+bool pcs_memory_is_file(const char *path);
+
+/* Whether it is the kind of memory that code is generated in. */
+bool pcs_memory_may_be_jit(const struct pcs_backing *backing);
+
+/* The module for all the generated code of an address space. */
+pcs_module_id pcs_memory_jit_module(struct pcs_dict *dict, uint32_t space);
 
 /* In the top of a 64-bit address space. Arm's pointer tags never fill the top byte. */
 static inline bool pcs_is_kernel_address(uint64_t address)

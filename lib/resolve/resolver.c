@@ -20,6 +20,7 @@ struct frame_slot {
     uint64_t ip;
     uint64_t version; /* times four, plus the frame's flags */
     pcs_frame_id frame;
+    uint32_t round;
 };
 
 /* What is known of the mapping that begins at `start`. */
@@ -55,6 +56,7 @@ struct pcs_resolver {
 
     pcs_frame_hook *hook;
     void *hook_context;
+    uint32_t round; /* of asking the hook */
 };
 
 struct pcs_resolver *pcs_resolver_new(struct pcs_dict *dict)
@@ -121,12 +123,11 @@ void pcs_resolver_map(struct pcs_resolver *resolver, const struct pcs_mmap2 *mma
         .executable = mmap2->prot & PCS_PROT_EXEC,
         .shared = mmap2->flags & PCS_TASK_SHARED,
     };
-    enum pcs_region_kind kind = pcs_memory_kind(backing.path, false);
-    backing.is_file = kind == PCS_REGION_FILE || kind == PCS_REGION_SPECIAL;
+    backing.is_file = pcs_memory_is_file(backing.path);
     struct pcs_mapping mapping = {
         .start = mmap2->start,
         .end = mmap2->start + PCS_MIN(mmap2->len, UINT64_MAX - mmap2->start),
-        .pgoff = kind == PCS_REGION_SPECIAL ? 0 : mmap2->pgoff, /* old kernels give an address */
+        .pgoff = *backing.path == '[' ? 0 : mmap2->pgoff, /* old kernels give an address */
         .backing = &backing,
     };
     resolver->recent = NULL;
@@ -318,21 +319,43 @@ struct pcs_frame pcs_resolver_locate(struct pcs_resolver *resolver, uint32_t pid
     return frame;
 }
 
-pcs_frame_id pcs_resolver_frame(struct pcs_resolver *resolver, uint32_t pid, uint64_t ip,
-                                uint32_t flags)
+static pcs_frame_id add_frame(struct pcs_resolver *resolver, uint32_t pid,
+                              const struct pcs_mapping *mapping, struct pcs_frame frame)
+{
+    if (resolver->hook)
+        resolver->hook(resolver->hook_context, pid, mapping, &frame);
+    return pcs_dict_add_frame(resolver->dict, &frame);
+}
+
+pcs_frame_id pcs_resolver_caller(struct pcs_resolver *resolver, uint32_t pid, uint64_t ip,
+                                 uint32_t flags)
 {
     const struct pcs_space *space = space_for(resolver, pid, flags);
     uint64_t version = space->code_version << 2 | (flags & 3);
     struct frame_slot *slot = &caches_of(resolver)->frames[slot_of(ip, version, FRAME_SLOTS)];
-    if (slot->ip == ip && slot->version == version)
+    if (slot->ip == ip && slot->version == version && slot->round == resolver->round)
         return slot->frame;
 
     struct pcs_frame frame = {.offset = ip, .flags = flags};
     const struct pcs_mapping *mapping = locate(resolver, space, &frame);
-    if (resolver->hook)
-        resolver->hook(resolver->hook_context, pid, mapping, &frame);
-    *slot = (struct frame_slot){ip, version, pcs_dict_add_frame(resolver->dict, &frame)};
-    return slot->frame;
+    if (!frame.module && space->binaries)
+        return 0;
+    pcs_frame_id id = add_frame(resolver, pid, mapping, frame);
+    *slot = (struct frame_slot){ip, version, id, resolver->round};
+    return id;
+}
+
+pcs_frame_id pcs_resolver_frame(struct pcs_resolver *resolver, uint32_t pid, uint64_t ip,
+                                uint32_t flags)
+{
+    pcs_frame_id id = pcs_resolver_caller(resolver, pid, ip, flags);
+    return id ? id
+              : add_frame(resolver, pid, NULL, (struct pcs_frame){.offset = ip, .flags = flags});
+}
+
+void pcs_resolver_forget_frames(struct pcs_resolver *resolver)
+{
+    resolver->round++;
 }
 
 pcs_region_id pcs_resolver_region(struct pcs_resolver *resolver, uint32_t pid, uint64_t address)

@@ -46,6 +46,13 @@ uint64_t pcs_resolver_address(struct pcs_resolver *resolver, uint32_t pid, pcs_f
 /* As pcs_resolver_apply for an MMAP2, and the mapping's backing carries `tag`. */
 void pcs_resolver_map(struct pcs_resolver *resolver, const struct pcs_mmap2 *mmap2, uint64_t tag);
 
+/*
+ * As pcs_resolver_frame, but 0 for a user address that cannot be a caller's, because the process's
+ * mappings are known and it is in none that is executable.
+ */
+pcs_frame_id pcs_resolver_caller(struct pcs_resolver *resolver, uint32_t pid, uint64_t ip,
+                                 uint32_t flags);
+
 /* The process's mappings, perhaps none. Valid until the next call that is given another pid. */
 const struct pcs_space *pcs_resolver_space(struct pcs_resolver *resolver, uint32_t pid);
 
@@ -60,5 +67,8 @@ typedef void pcs_frame_hook(void *context, uint32_t pid, const struct pcs_mappin
                             struct pcs_frame *frame);
 
 void pcs_resolver_set_hook(struct pcs_resolver *resolver, pcs_frame_hook *hook, void *context);
+
+/* The hook would now answer differently, so it must be asked again. */
+void pcs_resolver_forget_frames(struct pcs_resolver *resolver);
 
 #endif

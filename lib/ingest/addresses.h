@@ -1,0 +1,21 @@
+/* A sample's data access: as the hardware or the kernel reported it, or decoded from registers. */
+#ifndef PCS_INGEST_ADDRESSES_H
+#define PCS_INGEST_ADDRESSES_H
+
+#include "ingest/events.h"
+#include "ingest/objects.h"
+#include "resolve/resolver.h"
+
+struct pcs_addresses;
+
+/* All of these must outlive the result. Without `decode`, timer samples get no address. */
+struct pcs_addresses *pcs_addresses_new(const struct pcs_machine *machine,
+                                        struct pcs_resolver *resolver, struct pcs_objects *objects,
+                                        bool decode);
+void pcs_addresses_free(struct pcs_addresses *addresses);
+
+/* Given the sample's `mode` and `frame`, sets its cost and all of its access but `variable`. */
+void pcs_addresses_fill(struct pcs_addresses *addresses, const struct pcs_source_event *event,
+                        const struct pcs_perf_record *record, struct pcs_sample *sample);
+
+#endif

@@ -1,0 +1,112 @@
+#include "ingest/events.h"
+
+#include <linux/hw_breakpoint.h>
+
+static const struct {
+    const char *name;
+    enum pcs_event_role role;
+} tracepoint_roles[] = {
+    {"sched:sched_switch", PCS_ROLE_SWITCH_OUT},
+    {"sched:sched_waking", PCS_ROLE_WAKEUP},
+    {"sched:sched_wakeup", PCS_ROLE_WAKEUP},
+    {"sched:sched_stat_sleep", PCS_ROLE_WAIT_TIME},
+    {"sched:sched_stat_blocked", PCS_ROLE_WAIT_TIME},
+    {"sched:sched_stat_iowait", PCS_ROLE_WAIT_TIME},
+    {"sched:sched_stat_wait", PCS_ROLE_WAIT_TIME},
+};
+
+static bool is_software(const struct perf_event_attr *attr, uint64_t config)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
+}
+
+static enum pcs_event_role role_of(const struct pcs_perf_event *perf)
+{
+    const struct perf_event_attr *attr = &perf->attr;
+    if (pcs_perf_is_clock(attr))
+        return PCS_ROLE_CLOCK;
+    if (is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES) && !attr->freq &&
+        attr->sample_period == 1)
+        return PCS_ROLE_SWITCH_OUT;
+    for (size_t i = 0; i < PCS_COUNT(tracepoint_roles); i++) {
+        size_t length = strlen(tracepoint_roles[i].name);
+        /* Modifiers or terms may follow the name. */
+        if (strncmp(perf->name, tracepoint_roles[i].name, length) == 0 &&
+            strchr(":/", perf->name[length]))
+            return tracepoint_roles[i].role;
+    }
+    return PCS_ROLE_COUNTER;
+}
+
+static enum pcs_address_source address_source_of(const struct perf_event_attr *attr)
+{
+    if (pcs_perf_is_clock(attr))
+        return PCS_ADDRESS_REGISTERS;
+    if (is_software(attr, PERF_COUNT_SW_PAGE_FAULTS) ||
+        is_software(attr, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
+        is_software(attr, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
+        return PCS_ADDRESS_FAULT;
+    if (attr->type == PERF_TYPE_BREAKPOINT)
+        return attr->bp_type & HW_BREAKPOINT_RW ? PCS_ADDRESS_TRAP : PCS_ADDRESS_NONE;
+    if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
+        return PCS_ADDRESS_NONE;
+    return PCS_ADDRESS_HARDWARE;
+}
+
+static void announce(struct pcs_source_events *events, struct pcs_outlet *outlet,
+                     struct pcs_source_event *event)
+{
+    size_t known = events->names.texts.count;
+    event->id = pcs_strings_add(&events->names, event->perf.name) - 1;
+    event->announced = true;
+    if (event->id < known)
+        return;
+    const struct perf_event_attr *attr = &event->perf.attr;
+    struct pcs_record record = {.type = PCS_RECORD_EVENT};
+    record.event = (struct pcs_event){
+        .id = event->id,
+        .name = pcs_dict_add_string(outlet->dict, event->perf.name),
+        .unit = pcs_dict_add_string(outlet->dict, pcs_perf_is_clock(attr) ? "ns" : "events"),
+        .role = event->role,
+        .rate = attr->sample_period,
+        .flags = (event->perf.auxiliary ? PCS_EVENT_AUXILIARY : 0) |
+                 (attr->freq ? PCS_EVENT_FREQUENCY : 0),
+    };
+    pcs_outlet_put(outlet, &record);
+}
+
+uint32_t pcs_source_events_add(struct pcs_source_events *events, struct pcs_outlet *outlet,
+                               const struct pcs_perf_event *perf, uint32_t role)
+{
+    struct pcs_source_event event = {.perf = *perf, .addresses = address_source_of(&perf->attr)};
+    event.perf.name = pcs_strdup(perf->name && *perf->name ? perf->name : "unknown");
+    event.perf.format = perf->format ? pcs_strdup(perf->format) : NULL;
+    event.role = role == PCS_ROLE_COUNTER ? role_of(&event.perf) : role;
+    if (!is_software(&perf->attr, PERF_COUNT_SW_DUMMY) || event.role != PCS_ROLE_COUNTER)
+        announce(events, outlet, &event);
+    if (perf->attr.sample_id_all && perf->attr.sample_type & PERF_SAMPLE_TIME)
+        events->timed = true;
+    PCS_VEC_PUSH(&events->list, event);
+    return (uint32_t)events->list.count - 1;
+}
+
+const struct pcs_source_event *pcs_source_events_use(struct pcs_source_events *events,
+                                                     struct pcs_outlet *outlet, uint32_t index)
+{
+    if (index >= events->list.count)
+        return NULL;
+    struct pcs_source_event *event = &events->list.items[index];
+    if (!event->announced)
+        announce(events, outlet, event);
+    return event;
+}
+
+void pcs_source_events_free(struct pcs_source_events *events)
+{
+    for (size_t i = 0; i < events->list.count; i++) {
+        free((char *)events->list.items[i].perf.name);
+        free((char *)events->list.items[i].perf.format);
+    }
+    PCS_VEC_FREE(&events->list);
+    pcs_strings_free(&events->names);
+}

@@ -1,0 +1,172 @@
+#include "ingest/ingest.h"
+
+#include "ingest/state.h"
+
+#define FLUSH_INTERVAL (500 * PCS_MILLISECOND)
+
+struct pcs_ingest *pcs_ingest_new(struct pcs_writer *writer,
+                                  const struct pcs_ingest_options *options)
+{
+    struct pcs_ingest *ingest = PCS_NEW(struct pcs_ingest);
+    struct pcs_machine *machine = &ingest->machine;
+    struct pcs_outlet *outlet = &ingest->outlet;
+    ingest->options = *options;
+    pcs_machine_init(machine, options);
+    outlet->writer = writer;
+    outlet->dict = pcs_writer_dict(writer);
+    pcs_outlet_mark(outlet, PCS_RECORD_BEGIN);
+
+    ingest->resolver = pcs_resolver_new(outlet->dict);
+    pcs_resolver_set_hook(ingest->resolver, pcs_ingest_name_frame, ingest);
+    ingest->objects = pcs_objects_new(machine, outlet);
+    ingest->stacks = pcs_stacks_new(machine, outlet->dict, ingest->resolver, ingest->objects);
+    ingest->addresses =
+        pcs_addresses_new(machine, ingest->resolver, ingest->objects, !options->no_data);
+    ingest->kernel_names = pcs_kernel_names_new(machine);
+    ingest->jit_names = pcs_jit_names_new(machine, outlet);
+    return ingest;
+}
+
+void pcs_ingest_free(struct pcs_ingest *ingest)
+{
+    if (!ingest)
+        return;
+    pcs_jit_names_free(ingest->jit_names);
+    pcs_kernel_names_free(ingest->kernel_names);
+    pcs_addresses_free(ingest->addresses);
+    pcs_stacks_free(ingest->stacks);
+    pcs_objects_free(ingest->objects);
+    pcs_resolver_free(ingest->resolver);
+    pcs_source_events_free(&ingest->events);
+    pcs_machine_free(&ingest->machine);
+    free(ingest);
+}
+
+uint32_t pcs_ingest_add_event(struct pcs_ingest *ingest, const struct pcs_perf_event *event,
+                              uint32_t role)
+{
+    return pcs_source_events_add(&ingest->events, &ingest->outlet, event, role);
+}
+
+void pcs_ingest_add_build_id(struct pcs_ingest *ingest, const char *path, const uint8_t *build_id,
+                             size_t size)
+{
+    pcs_machine_add_build_id(&ingest->machine, path, build_id, size);
+}
+
+void pcs_ingest_add_info(struct pcs_ingest *ingest, const char *key, const char *value)
+{
+    struct pcs_record record = {.type = PCS_RECORD_INFO};
+    record.info.key = pcs_dict_add_string(ingest->outlet.dict, key);
+    record.info.value = pcs_dict_add_string(ingest->outlet.dict, value);
+    pcs_outlet_put(&ingest->outlet, &record);
+}
+
+const struct pcs_ingest_stats *pcs_ingest_stats(const struct pcs_ingest *ingest)
+{
+    return &ingest->stats;
+}
+
+/* Between two records, nothing holds an id or an object. */
+static void begin_record(struct pcs_ingest *ingest, uint64_t time)
+{
+    struct pcs_machine *machine = &ingest->machine;
+    if (!machine->start)
+        machine->start = time;
+    if (time > machine->now) {
+        machine->now = time;
+        ingest->outlet.time = time - machine->start;
+    }
+    pcs_objects_trim(ingest->objects);
+    if (pcs_writer_wants_epoch(ingest->outlet.writer))
+        pcs_outlet_mark(&ingest->outlet, PCS_RECORD_EPOCH);
+}
+
+static bool end_record(const struct pcs_ingest *ingest, struct pcs_error *error)
+{
+    if (ingest->outlet.failed)
+        *error = ingest->outlet.error;
+    return !ingest->outlet.failed;
+}
+
+static void put_lost(struct pcs_ingest *ingest, struct pcs_lost lost)
+{
+    if (lost.count == 0)
+        return;
+    ingest->stats.lost += pcs_lost_samples(&lost);
+    ingest->stats.throttled += lost.reason == PCS_LOSS_THROTTLED ? lost.count : 0;
+    ingest->stats.outside += lost.reason == PCS_LOSS_OUTSIDE ? lost.count : 0;
+    pcs_outlet_put(&ingest->outlet, &(struct pcs_record){.type = PCS_RECORD_LOST, .lost = lost});
+}
+
+bool pcs_ingest_put(struct pcs_ingest *ingest, uint32_t event, const struct pcs_perf_record *record,
+                    struct pcs_error *error)
+{
+    begin_record(ingest, record->time);
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        pcs_ingest_sample(ingest, event, record);
+        break;
+    case PERF_RECORD_LOST:
+    case PERF_RECORD_LOST_SAMPLES:
+        put_lost(ingest, (struct pcs_lost){record->lost, PCS_LOSS_KERNEL, record->cpu});
+        break;
+    case PERF_RECORD_THROTTLE:
+        put_lost(ingest, (struct pcs_lost){1, PCS_LOSS_THROTTLED, record->cpu});
+        break;
+    case PERF_RECORD_KSYMBOL:
+        pcs_kernel_names_change(ingest->kernel_names, &record->ksymbol);
+        pcs_resolver_forget_frames(ingest->resolver);
+        break;
+    default:
+        pcs_ingest_task(ingest, record, ingest->events.timed && record->time == 0);
+    }
+    return end_record(ingest, error);
+}
+
+bool pcs_ingest_put_synthesized(struct pcs_ingest *ingest, const struct pcs_perf_record *record,
+                                struct pcs_error *error)
+{
+    begin_record(ingest, record->time);
+    pcs_ingest_task(ingest, record, true);
+    return end_record(ingest, error);
+}
+
+bool pcs_ingest_put_lost(struct pcs_ingest *ingest, uint64_t time, struct pcs_lost lost,
+                         struct pcs_error *error)
+{
+    begin_record(ingest, time);
+    put_lost(ingest, lost);
+    return end_record(ingest, error);
+}
+
+bool pcs_ingest_put_gap(struct pcs_ingest *ingest, struct pcs_gap gap, const char *detail,
+                        struct pcs_error *error)
+{
+    gap.detail = pcs_dict_add_string(ingest->outlet.dict, detail);
+    pcs_outlet_put(&ingest->outlet, &(struct pcs_record){.type = PCS_RECORD_GAP, .gap = gap});
+    return end_record(ingest, error);
+}
+
+bool pcs_ingest_advance(struct pcs_ingest *ingest, uint64_t time, struct pcs_error *error)
+{
+    begin_record(ingest, time);
+    if (pcs_jit_names_update(ingest->jit_names))
+        pcs_resolver_forget_frames(ingest->resolver);
+    if (ingest->outlet.time - ingest->flushed_at >= FLUSH_INTERVAL) {
+        ingest->flushed_at = ingest->outlet.time;
+        pcs_objects_check(ingest->objects);
+        pcs_outlet_mark(&ingest->outlet, PCS_RECORD_TICK);
+        pcs_outlet_mark(&ingest->outlet, PCS_RECORD_PAUSE);
+    }
+    return end_record(ingest, error);
+}
+
+bool pcs_ingest_finish(struct pcs_ingest *ingest, uint64_t time, struct pcs_error *error)
+{
+    begin_record(ingest, time);
+    pcs_jit_names_finish(ingest->jit_names);
+    pcs_objects_check(ingest->objects);
+    pcs_outlet_mark(&ingest->outlet, PCS_RECORD_END);
+    return end_record(ingest, error);
+}

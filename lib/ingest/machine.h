@@ -1,0 +1,52 @@
+/* The recorded machine: what the recording says of it, and how it relates to this one. */
+#ifndef PCS_INGEST_MACHINE_H
+#define PCS_INGEST_MACHINE_H
+
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/strings.h"
+#include "ingest/ingest.h"
+
+struct pcs_machine {
+    enum pcs_ingest_source source;
+    const char *symfs;
+    struct pcs_notes notes;
+    bool is_x86_64;
+    uint64_t start, now; /* by the source's clock; `now` is the time of the latest record */
+    uint64_t ended;      /* by the wall clock */
+    uint64_t clock_skew; /* from our CLOCK_MONOTONIC to the source's, modulo 2^64 */
+    struct pcs_strings paths;
+    PCS_VEC(char *) build_ids; /* by id in `paths` */
+};
+
+void pcs_machine_init(struct pcs_machine *machine, const struct pcs_ingest_options *options);
+void pcs_machine_free(struct pcs_machine *machine);
+
+void pcs_machine_add_build_id(struct pcs_machine *machine, const char *path, const uint8_t *bytes,
+                              size_t size);
+
+/* What the recording states for the path, in hex, or NULL. */
+const char *pcs_machine_build_id(const struct pcs_machine *machine, const char *path);
+
+/* The present, by a live source's clock. */
+uint64_t pcs_machine_clock(const struct pcs_machine *machine);
+
+/* A source's time by the wall clock, if it is of this boot. Exact only for a live source. */
+uint64_t pcs_machine_wall_time(const struct pcs_machine *machine, uint64_t time);
+
+/* A wall-clock time by which the latest record had surely been made. */
+uint64_t pcs_machine_surely_after(const struct pcs_machine *machine);
+
+/* In lower case. The caller frees it. */
+PCS_NEVER_NULL char *pcs_build_id_text(const uint8_t *bytes, size_t size);
+
+/* perf used to pad every build-id to 20 bytes with zeros, so `stated` may be longer. */
+bool pcs_build_id_matches(const char *stated, const char *actual);
+
+static inline uint64_t pcs_nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * PCS_SECOND + (uint64_t)time.tv_nsec;
+}
+
+#endif

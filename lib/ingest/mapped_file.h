@@ -1,0 +1,26 @@
+/* Opens the very file that a process mapped, or nothing: never one that only has its path. */
+#ifndef PCS_INGEST_MAPPED_FILE_H
+#define PCS_INGEST_MAPPED_FILE_H
+
+#include "elf/elf.h"
+#include "ingest/machine.h"
+#include "task/space.h"
+
+/*
+ * A backing with an identity is verified by that. One without is verified by its inode, and must
+ * not have changed since the machine's latest record. `tid` is a thread that has the mapping.
+ */
+struct pcs_elf *pcs_mapped_file_open(const struct pcs_machine *machine, uint32_t tid,
+                                     const struct pcs_mapping *mapping);
+
+/*
+ * Whether another file took the path while a local recording was being made. perf reads build-ids
+ * at the end, so it then states the wrong one.
+ */
+bool pcs_mapped_file_was_replaced(const struct pcs_machine *machine,
+                                  const struct pcs_backing *backing);
+
+/* The vDSO of this machine's 64-bit processes, or NULL. */
+struct pcs_elf *pcs_mapped_file_vdso(void);
+
+#endif

@@ -1,0 +1,125 @@
+#include "ingest/object_names.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+
+/* Past this, the symbol table is worth reading to keep one hit for each symbol. */
+enum {
+    MAX_RAW_HITS = 1 << 18
+};
+
+static bool look_up(struct pcs_object *object, bool is_data, uint64_t offset, uint64_t code_offset,
+                    struct pcs_symtab_entry *entry)
+{
+    struct pcs_symtab *symtab = pcs_object_symtab(object);
+    if (!symtab)
+        return false;
+    return is_data ? pcs_symtab_variable(symtab, offset, code_offset, entry)
+                   : pcs_symtab_function(symtab, offset, entry);
+}
+
+static pcs_symbol_id add_symbol(const struct pcs_object *object, struct pcs_dict *dict,
+                                bool is_data, const struct pcs_symtab_entry *entry)
+{
+    struct pcs_symbol symbol = {
+        .start = entry->start,
+        .size = entry->size,
+        .name = pcs_dict_add_string(dict, entry->name),
+        .flags = is_data ? PCS_SYMBOL_VARIABLE : 0,
+    };
+    if (!entry->name) {
+        char *name = pcs_format("%s+0x%" PRIx64, pcs_base_name(object->path), entry->start);
+        symbol.name = pcs_dict_add_string(dict, name);
+        symbol.flags |= PCS_SYMBOL_PLACEHOLDER;
+        free(name);
+    }
+    return pcs_dict_add_symbol(dict, &symbol);
+}
+
+static pcs_symbol_id hit(struct pcs_object *object, struct pcs_dict *dict, bool is_data,
+                         uint64_t offset, uint64_t code_offset)
+{
+    struct pcs_map *hits = is_data ? &object->data_hits : &object->code_hits;
+    if (object->out_of_reach || hits->entries.count >= MAX_RAW_HITS) {
+        struct pcs_symtab_entry entry;
+        if (!look_up(object, is_data, offset, code_offset, &entry))
+            return 0;
+        if (object->out_of_reach)
+            return add_symbol(object, dict, is_data, &entry);
+        offset = entry.start;
+    }
+    pcs_map_add(hits, offset)->number = code_offset;
+    return 0;
+}
+
+pcs_symbol_id pcs_object_hit_code(struct pcs_object *object, struct pcs_dict *dict, uint64_t offset)
+{
+    return hit(object, dict, false, offset, 0);
+}
+
+/* The memory behind a binary goes on past its .bss, and the rest is not worth noting. */
+static bool is_loaded(const struct pcs_elf *elf, uint64_t offset, uint64_t code_offset)
+{
+    uint64_t shift;
+    if (!pcs_elf_code_shift(elf, code_offset, &shift))
+        return false;
+    size_t count;
+    const GElf_Phdr *segments = pcs_elf_segments(elf, &count);
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_LOAD &&
+            offset + shift - segments[i].p_vaddr < segments[i].p_memsz)
+            return true;
+    return false;
+}
+
+pcs_symbol_id pcs_object_hit_data(struct pcs_object *object, struct pcs_dict *dict, uint64_t offset,
+                                  uint64_t code_offset)
+{
+    if (!is_loaded(object->elf, offset, code_offset))
+        return 0;
+    return hit(object, dict, true, offset, code_offset);
+}
+
+static void name_hits(struct pcs_object *object, struct pcs_outlet *outlet, bool is_data)
+{
+    struct pcs_module module = {
+        .path = pcs_dict_add_string(outlet->dict, object->path),
+        .kind = PCS_MODULE_FILE,
+        .identity_kind = object->identity_kind,
+        .identity = pcs_dict_add_string(outlet->dict, object->identity),
+    };
+    pcs_module_id module_id = pcs_dict_add_module(outlet->dict, &module);
+    struct pcs_map *hits = is_data ? &object->data_hits : &object->code_hits;
+    struct pcs_map named = {0};
+    for (size_t i = 0; i < hits->entries.count; i++) {
+        const struct pcs_map_entry *place = &hits->entries.items[i];
+        struct pcs_symtab_entry entry;
+        if (look_up(object, is_data, place->key, place->number, &entry) &&
+            pcs_map_add(&named, entry.start)->number++ == 0)
+            pcs_outlet_name(outlet, module_id, add_symbol(object, outlet->dict, is_data, &entry));
+    }
+    pcs_map_free(&named);
+    pcs_map_free(hits);
+}
+
+bool pcs_object_is_at_path(const struct pcs_object *object)
+{
+    const struct stat *held = pcs_elf_status(object->elf);
+    struct stat found;
+    return *object->path == '/' && stat(object->path, &found) == 0 &&
+           found.st_dev == held->st_dev && found.st_ino == held->st_ino;
+}
+
+void pcs_object_check(struct pcs_object *object, struct pcs_outlet *outlet)
+{
+    if (!object->code_hits.entries.count && !object->data_hits.entries.count)
+        return;
+    if (pcs_elf_was_rewritten(object->elf)) {
+        pcs_object_close(object);
+    } else if (!pcs_object_is_at_path(object)) {
+        object->out_of_reach = true;
+        name_hits(object, outlet, false);
+        name_hits(object, outlet, true);
+    }
+}

@@ -1,0 +1,216 @@
+#include "ingest/objects.h"
+
+#include <sys/resource.h>
+
+#include "elf/locate.h"
+#include "ingest/mapped_file.h"
+#include "ingest/object_names.h"
+
+enum {
+    MAX_OBJECTS = 512,
+    MIN_OBJECTS = 8
+};
+
+struct pcs_objects {
+    const struct pcs_machine *machine;
+    struct pcs_outlet *outlet;
+    struct pcs_map by_tag;
+    size_t limit;
+    uint64_t clock; /* counts uses */
+};
+
+struct pcs_objects *pcs_objects_new(const struct pcs_machine *machine, struct pcs_outlet *outlet)
+{
+    struct pcs_objects *objects = PCS_NEW(struct pcs_objects);
+    *objects = (struct pcs_objects){.machine = machine, .outlet = outlet, .limit = MAX_OBJECTS};
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur / 4 < MAX_OBJECTS)
+        objects->limit = PCS_MAX(files.rlim_cur / 4, MIN_OBJECTS);
+    return objects;
+}
+
+void pcs_objects_free(struct pcs_objects *objects)
+{
+    for (size_t i = 0; i < objects->by_tag.entries.count; i++)
+        pcs_object_free(objects->by_tag.entries.items[i].pointer);
+    pcs_map_free(&objects->by_tag);
+    free(objects);
+}
+
+static void drop(struct pcs_objects *objects, uint64_t tag)
+{
+    struct pcs_object *object = pcs_map_pointer(&objects->by_tag, tag);
+    if (!object)
+        return;
+    pcs_object_check(object, objects->outlet);
+    pcs_object_free(object);
+    pcs_map_remove(&objects->by_tag, tag);
+}
+
+/* Takes over `elf`, which may be NULL. */
+static struct pcs_object *hold(struct pcs_objects *objects, const struct pcs_backing *backing,
+                               struct pcs_elf *elf)
+{
+    struct pcs_object *object = PCS_NEW(struct pcs_object);
+    *object = (struct pcs_object){
+        .serial = ++objects->clock,
+        .path = pcs_strdup(backing->path),
+        .identity = pcs_strdup(backing->identity),
+        .identity_kind = backing->identity_kind,
+        .elf = elf,
+    };
+    if (elf && (objects->machine->source == PCS_INGEST_LIVE || pcs_elf_descriptor(elf) < 0))
+        object->out_of_reach = !pcs_object_is_at_path(object);
+    drop(objects, backing->tag);
+    pcs_map_add(&objects->by_tag, backing->tag)->pointer = object;
+    return object;
+}
+
+static bool is_vdso(const struct pcs_backing *backing)
+{
+    return strcmp(backing->path, "[vdso]") == 0;
+}
+
+static struct pcs_elf *open_here(const struct pcs_machine *machine, uint32_t tid,
+                                 const struct pcs_mapping *mapping)
+{
+    const struct pcs_backing *backing = mapping->backing;
+    if (!is_vdso(backing))
+        return pcs_mapped_file_open(machine, tid, mapping);
+    /* 32-bit processes have another one. */
+    if (machine->source == PCS_INGEST_FOREIGN || mapping->start <= UINT32_MAX)
+        return NULL;
+    struct pcs_elf *elf = pcs_mapped_file_vdso();
+    if (elf && *backing->identity &&
+        !pcs_build_id_matches(backing->identity, pcs_elf_build_id(elf))) {
+        pcs_elf_free(elf);
+        return NULL;
+    }
+    return elf;
+}
+
+/* Opens a file of which the record states only the inode, and reads its identity. */
+static const struct pcs_object *inspect(struct pcs_objects *objects, uint32_t tid,
+                                        const struct pcs_mapping *mapping)
+{
+    /* While we hold a file, no other can have its inode. */
+    struct pcs_object *known = pcs_map_pointer(&objects->by_tag, mapping->backing->tag);
+    if (known && known->elf && !pcs_elf_was_rewritten(known->elf))
+        return known;
+
+    struct pcs_elf *elf = open_here(objects->machine, tid, mapping);
+    if (!elf)
+        return NULL;
+    struct pcs_backing backing = *mapping->backing;
+    const char *build_id = pcs_elf_build_id(elf);
+    backing.identity_kind = build_id ? PCS_IDENTITY_BUILD_ID : PCS_IDENTITY_CONTENT_HASH;
+    backing.identity = build_id ? build_id : pcs_elf_content_hash(elf);
+    if (!backing.identity || pcs_elf_was_rewritten(elf)) {
+        pcs_elf_free(elf);
+        return NULL;
+    }
+    return hold(objects, &backing, elf);
+}
+
+/* Never 0. It differs for any two files that a recording can tell apart without opening them. */
+static uint64_t tag_of(const struct pcs_backing *backing, uint64_t start)
+{
+    uint64_t facts[] = {
+        (uint64_t)backing->major << 32 | backing->minor,
+        backing->inode,
+        backing->generation,
+        pcs_hash_bytes(backing->identity, strlen(backing->identity)),
+        is_vdso(backing) && start <= UINT32_MAX,
+    };
+    return (uint64_t)pcs_hash_bytes(facts, sizeof facts) << 32 |
+           pcs_hash_bytes(backing->path, strlen(backing->path)) | 1;
+}
+
+uint64_t pcs_objects_identify(struct pcs_objects *objects, const struct pcs_perf_mmap *mmap,
+                              struct pcs_mmap2 *mmap2)
+{
+    const struct pcs_machine *machine = objects->machine;
+    struct pcs_backing backing = {
+        .path = mmap->path,
+        .identity = "",
+        .major = mmap->major,
+        .minor = mmap->minor,
+        .inode = mmap->inode,
+        .generation = mmap->generation,
+    };
+    const struct pcs_mapping mapping = {mmap->start, mmap->start + mmap->len, mmap->pgoff,
+                                        &backing};
+    char *own = mmap->build_id_size ? pcs_build_id_text(mmap->build_id, mmap->build_id_size) : NULL;
+    const char *stated = own ? own : pcs_machine_build_id(machine, mmap->path);
+    if (stated && (own || !pcs_mapped_file_was_replaced(machine, &backing))) {
+        backing.identity_kind = PCS_IDENTITY_BUILD_ID;
+        backing.identity = stated;
+    }
+    backing.tag = tag_of(&backing, mmap->start);
+
+    if (!*backing.identity) {
+        const struct pcs_object *object = inspect(objects, mmap2->tid, &mapping);
+        backing.identity_kind = object ? object->identity_kind : PCS_IDENTITY_UNVERIFIABLE;
+        backing.identity = object ? object->identity : "";
+    }
+    mmap2->identity_kind = backing.identity_kind;
+    mmap2->identity = pcs_dict_add_string(objects->outlet->dict, backing.identity);
+    free(own);
+    return backing.tag;
+}
+
+/* Opens a file whose identity has been settled. */
+static struct pcs_elf *reopen(const struct pcs_machine *machine, uint32_t pid,
+                              const struct pcs_mapping *mapping)
+{
+    const struct pcs_backing *backing = mapping->backing;
+    struct pcs_elf *elf = *backing->identity ? open_here(machine, pid, mapping) : NULL;
+    if (elf || (!*backing->identity && !machine->symfs))
+        return elf;
+    struct pcs_elf_wanted wanted = {.path = backing->path};
+    if (backing->identity_kind == PCS_IDENTITY_BUILD_ID)
+        wanted.build_id = backing->identity;
+    else if (backing->identity_kind == PCS_IDENTITY_CONTENT_HASH)
+        wanted.content_hash = backing->identity;
+    enum pcs_elf_absence absence;
+    return pcs_elf_find_binary(&(struct pcs_elf_search){.symfs = machine->symfs}, &wanted,
+                               &absence);
+}
+
+struct pcs_object *pcs_objects_get(struct pcs_objects *objects, uint32_t pid,
+                                   const struct pcs_mapping *mapping)
+{
+    const struct pcs_backing *backing = mapping->backing;
+    if (!backing->tag)
+        return NULL;
+    struct pcs_object *object = pcs_map_pointer(&objects->by_tag, backing->tag);
+    if (!object)
+        object = hold(objects, backing, reopen(objects->machine, pid, mapping));
+    object->last_used = ++objects->clock;
+    /* A file that is rewritten in place keeps its tag. */
+    return object->elf && strcmp(object->identity, backing->identity) == 0 ? object : NULL;
+}
+
+/* Those that no sample has hit go first, the oldest of them before the newer. */
+static bool is_less_needed(const struct pcs_object *a, const struct pcs_object *b)
+{
+    return a->last_used != b->last_used ? a->last_used < b->last_used : a->serial < b->serial;
+}
+
+void pcs_objects_trim(struct pcs_objects *objects)
+{
+    while (objects->by_tag.entries.count > objects->limit) {
+        const struct pcs_map_entry *entries = objects->by_tag.entries.items, *least = entries;
+        /* The last is the newest, which has had no chance to be hit. */
+        for (size_t i = 1; i + 1 < objects->by_tag.entries.count; i++)
+            if (is_less_needed(entries[i].pointer, least->pointer))
+                least = &entries[i];
+        drop(objects, least->key);
+    }
+}
+
+void pcs_objects_check(struct pcs_objects *objects)
+{
+    for (size_t i = 0; i < objects->by_tag.entries.count; i++)
+        pcs_object_check(objects->by_tag.entries.items[i].pointer, objects->outlet);
+}

@@ -1,0 +1,33 @@
+/* The binaries that processes have mapped: who they are, and a bounded number of them held open. */
+#ifndef PCS_INGEST_OBJECTS_H
+#define PCS_INGEST_OBJECTS_H
+
+#include "ingest/machine.h"
+#include "ingest/object.h"
+#include "ingest/outlet.h"
+#include "task/space.h"
+
+struct pcs_objects;
+
+/* Both must outlive the result. */
+struct pcs_objects *pcs_objects_new(const struct pcs_machine *machine, struct pcs_outlet *outlet);
+void pcs_objects_free(struct pcs_objects *objects);
+
+/*
+ * Gives `mmap2`, the stream's form of the kernel's record of an executable mapping, its identity.
+ * Returns the tag for its backing.
+ */
+uint64_t pcs_objects_identify(struct pcs_objects *objects, const struct pcs_perf_mmap *mmap,
+                              struct pcs_mmap2 *mmap2);
+
+/* The mapping's binary, open; or NULL. It lasts until the next call of any other function here. */
+struct pcs_object *pcs_objects_get(struct pcs_objects *objects, uint32_t pid,
+                                   const struct pcs_mapping *mapping);
+
+/* Closes the least used if too many are open. */
+void pcs_objects_trim(struct pcs_objects *objects);
+
+/* pcs_object_check for all. */
+void pcs_objects_check(struct pcs_objects *objects);
+
+#endif

@@ -1,0 +1,118 @@
+/* Puts a sample together from what the other parts make of it, and counts it. */
+#include "ingest/object_names.h"
+#include "ingest/state.h"
+#include "resolve/memory.h"
+
+static const enum pcs_mode modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
+    [PERF_RECORD_MISC_KERNEL] = PCS_MODE_KERNEL,
+    [PERF_RECORD_MISC_USER] = PCS_MODE_USER,
+    [PERF_RECORD_MISC_HYPERVISOR] = PCS_MODE_HYPERVISOR,
+    [PERF_RECORD_MISC_GUEST_KERNEL] = PCS_MODE_GUEST_KERNEL,
+    [PERF_RECORD_MISC_GUEST_USER] = PCS_MODE_GUEST_USER,
+};
+
+/* An import's binaries are for pcap-sym to find. Only the vDSO is in no file. */
+static bool keeps_names_of(const struct pcs_ingest *ingest, const struct pcs_module *module)
+{
+    return ingest->machine.source == PCS_INGEST_LIVE || module->kind == PCS_MODULE_VDSO;
+}
+
+void pcs_ingest_name_frame(void *context, uint32_t pid, const struct pcs_mapping *mapping,
+                           struct pcs_frame *frame)
+{
+    struct pcs_ingest *ingest = context;
+    struct pcs_dict *dict = ingest->outlet.dict;
+    const struct pcs_module module = *pcs_dict_module(dict, frame->module);
+    if (!frame->module)
+        return;
+    if (module.kind == PCS_MODULE_KERNEL) {
+        pcs_kernel_names_fill(ingest->kernel_names, dict, frame);
+        return;
+    }
+    struct pcs_object *object =
+        keeps_names_of(ingest, &module) ? pcs_objects_get(ingest->objects, pid, mapping) : NULL;
+    if (object) {
+        uint64_t offset = frame->offset - (frame->flags & PCS_FRAME_RETURN ? 1 : 0);
+        frame->symbol = pcs_object_hit_code(object, dict, offset);
+    } else if (!module.identity && pcs_memory_may_be_jit(mapping->backing)) {
+        if (module.kind != PCS_MODULE_JIT) {
+            uint32_t space = pcs_resolver_space(ingest->resolver, pid)->id;
+            *frame = (struct pcs_frame){
+                .offset = frame->offset - mapping->pgoff + mapping->start,
+                .module = pcs_memory_jit_module(dict, space),
+                .flags = frame->flags,
+            };
+        }
+        pcs_jit_names_fill(ingest->jit_names, pid, frame);
+    }
+}
+
+static void name_variable(struct pcs_ingest *ingest, uint32_t pid, struct pcs_sample *sample)
+{
+    struct pcs_dict *dict = ingest->outlet.dict;
+    const struct pcs_region region = *pcs_dict_region(dict, sample->region);
+    if (!region.module || !keeps_names_of(ingest, pcs_dict_module(dict, region.module)))
+        return;
+    const struct pcs_mapping *code =
+        pcs_space_find(pcs_resolver_space(ingest->resolver, pid), region.base + region.code_offset);
+    struct pcs_object *object = code ? pcs_objects_get(ingest->objects, pid, code) : NULL;
+    if (object)
+        sample->variable =
+            pcs_object_hit_data(object, dict, sample->addr - region.base, region.code_offset);
+}
+
+static void tell_of_access(struct pcs_ingest *ingest, const struct pcs_perf_record *record,
+                           const struct pcs_sample *sample)
+{
+    const struct pcs_region *region = pcs_dict_region(ingest->outlet.dict, sample->region);
+    if (!ingest->options.on_access || region->kind == PCS_REGION_KERNEL)
+        return;
+    struct pcs_ingest_access access = {record->pid, record->tid, record->time, sample, region};
+    ingest->options.on_access(ingest->options.context, &access);
+}
+
+static void count(struct pcs_ingest_stats *stats, const struct pcs_source_event *event,
+                  const struct pcs_sample *sample, enum pcs_stack_end end)
+{
+    if (event->perf.auxiliary || event->role == PCS_ROLE_WATCH) {
+        stats->auxiliary++;
+        return;
+    }
+    bool is_user = sample->mode == PCS_MODE_USER;
+    stats->samples++;
+    stats->user_samples += is_user;
+    stats->cut_stacks += end != PCS_STACK_UNSTATED && end != PCS_STACK_WHOLE;
+    if (sample->origin == PCS_ORIGIN_NONE) {
+        stats->no_address[sample->no_address]++;
+    } else {
+        stats->with_address++;
+        stats->user_with_address += is_user;
+    }
+}
+
+void pcs_ingest_sample(struct pcs_ingest *ingest, uint32_t event_index,
+                       const struct pcs_perf_record *record)
+{
+    const struct pcs_source_event *event =
+        pcs_source_events_use(&ingest->events, &ingest->outlet, event_index);
+    if (!event)
+        return;
+    struct pcs_record out = {.type = PCS_RECORD_SAMPLE};
+    struct pcs_sample *sample = &out.sample;
+    *sample = (struct pcs_sample){
+        .count = 1,
+        .period = record->sample.period,
+        .event = event->id,
+        .thread = pcs_resolver_thread(ingest->resolver, record->pid, record->tid),
+        .cpu = record->cpu,
+        .mode = modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK],
+    };
+    enum pcs_stack_end end = pcs_stacks_fill(ingest->stacks, &event->perf.attr, record, sample);
+    pcs_addresses_fill(ingest->addresses, event, record, sample);
+    if (sample->region) {
+        name_variable(ingest, record->pid, sample);
+        tell_of_access(ingest, record, sample);
+    }
+    count(&ingest->stats, event, sample, end);
+    pcs_outlet_put(&ingest->outlet, &out);
+}

@@ -1,0 +1,274 @@
+#include "ingest/stacks.h"
+
+#include "resolve/memory.h"
+
+enum {
+    KERNEL_MAX_STACK = 127, /* the default of kernel.perf_event_max_stack */
+    LBR_DEPTH = 32,
+    RECENT_STACKS = 64,
+};
+
+/* A thread's last stack, outermost first. The next one is mostly the same. */
+struct recent {
+    uint64_t generation;
+    enum pcs_stack_end end;
+    PCS_VEC(struct pcs_stack) levels; /* `parent` is the id of the stack that ends in `frame` */
+};
+
+struct pcs_stacks {
+    const struct pcs_machine *machine;
+    struct pcs_dict *dict;
+    struct pcs_resolver *resolver;
+    struct pcs_objects *objects;
+    struct pcs_unwinder *unwinder;
+    struct recent recent[RECENT_STACKS];
+
+    /* Of the sample at hand. */
+    uint32_t pid;
+    bool in_kernel;
+    PCS_VEC(pcs_frame_id) callers; /* innermost first */
+};
+
+/* A callchain's parts, each of which begins with the ip at which it was left. */
+struct chain {
+    struct pcs_perf_words kernel, user;
+};
+
+struct pcs_stacks *pcs_stacks_new(const struct pcs_machine *machine, struct pcs_dict *dict,
+                                  struct pcs_resolver *resolver, struct pcs_objects *objects)
+{
+    struct pcs_stacks *stacks = PCS_NEW(struct pcs_stacks);
+    stacks->machine = machine;
+    stacks->dict = dict;
+    stacks->resolver = resolver;
+    stacks->objects = objects;
+    return stacks;
+}
+
+void pcs_stacks_free(struct pcs_stacks *stacks)
+{
+    for (size_t i = 0; i < RECENT_STACKS; i++)
+        PCS_VEC_FREE(&stacks->recent[i].levels);
+    PCS_VEC_FREE(&stacks->callers);
+    if (stacks->unwinder)
+        pcs_unwinder_free(stacks->unwinder);
+    free(stacks);
+}
+
+static struct chain split_chain(struct pcs_perf_words words, bool in_kernel)
+{
+    struct chain chain = {0};
+    uint64_t context = in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+    for (size_t first = 0, end; first < words.count; first = end + 1) {
+        for (end = first; end < words.count && pcs_perf_word(words, end) < PERF_CONTEXT_MAX;)
+            end++;
+        struct pcs_perf_words part = {words.bytes + first * sizeof(uint64_t), end - first};
+        if (context == PERF_CONTEXT_KERNEL && !chain.kernel.count)
+            chain.kernel = part;
+        else if (context == PERF_CONTEXT_USER && !chain.user.count)
+            chain.user = part;
+        if (end < words.count)
+            context = pcs_perf_word(words, end);
+    }
+    return chain;
+}
+
+/* False for an address that is no code. A frame pointer that was none leads to those. */
+static bool add_caller(struct pcs_stacks *stacks, uint64_t ip, uint32_t flags)
+{
+    pcs_frame_id frame = pcs_resolver_caller(stacks->resolver, stacks->pid, ip, flags);
+    if (frame)
+        PCS_VEC_PUSH(&stacks->callers, frame);
+    return frame;
+}
+
+static bool add_return_addresses(struct pcs_stacks *stacks, struct pcs_perf_words part,
+                                 uint32_t flags)
+{
+    for (size_t i = 1; i < part.count; i++) {
+        uint64_t ip = pcs_perf_word(part, i);
+        if (ip == 0) /* how the outermost frame says that nobody called it */
+            return true;
+        if (!add_caller(stacks, ip, flags | PCS_FRAME_RETURN))
+            return false;
+    }
+    return true;
+}
+
+/* The first user frame is the sample's own, unless the thread was in the kernel. */
+static bool add_user_ip(struct pcs_stacks *stacks, uint64_t ip)
+{
+    return !stacks->in_kernel || add_caller(stacks, ip, 0);
+}
+
+static enum pcs_stack_end add_frame_pointers(struct pcs_stacks *stacks, struct chain chain,
+                                             const struct perf_event_attr *attr)
+{
+    if (chain.user.count && !add_user_ip(stacks, pcs_perf_word(chain.user, 0)))
+        return PCS_STACK_MISSING;
+    if (!add_return_addresses(stacks, chain.user, 0))
+        return PCS_STACK_CUT_RULES;
+    size_t limit = attr->sample_max_stack ? attr->sample_max_stack : KERNEL_MAX_STACK;
+    return chain.kernel.count + chain.user.count == limit ? PCS_STACK_CUT_DEPTH
+                                                          : PCS_STACK_UNSTATED;
+}
+
+/* The hardware keeps the calls themselves, not the addresses that they return to. */
+static enum pcs_stack_end add_lbr_calls(struct pcs_stacks *stacks, struct chain chain,
+                                        struct pcs_perf_branches calls)
+{
+    if (chain.user.count && !add_user_ip(stacks, pcs_perf_word(chain.user, 0)))
+        return PCS_STACK_MISSING;
+    for (size_t i = 0; i < calls.count; i++)
+        if (!add_caller(stacks, pcs_perf_branch(calls, i).from, 0))
+            return PCS_STACK_CUT_RULES;
+    return calls.count >= LBR_DEPTH ? PCS_STACK_CUT_DEPTH : PCS_STACK_UNSTATED;
+}
+
+static bool find_code(void *context, uint64_t address, struct pcs_unwind_code *code)
+{
+    struct pcs_stacks *stacks = context;
+    const struct pcs_mapping *mapping =
+        pcs_space_find(pcs_resolver_space(stacks->resolver, stacks->pid), address);
+    if (!mapping || !mapping->backing->executable)
+        return false;
+    struct pcs_object *object = pcs_objects_get(stacks->objects, stacks->pid, mapping);
+    *code = (struct pcs_unwind_code){
+        .start = mapping->start,
+        .end = mapping->end,
+        .pgoff = mapping->pgoff,
+        .cfi = object ? pcs_object_cfi(object) : NULL,
+        .anonymous = !object && pcs_memory_may_be_jit(mapping->backing),
+    };
+    return true;
+}
+
+static enum pcs_stack_end add_unwound(struct pcs_stacks *stacks,
+                                      const struct pcs_perf_sample *sample)
+{
+    if (sample->user_regs.abi == PERF_SAMPLE_REGS_ABI_NONE)
+        return stacks->callers.count ? PCS_STACK_WHOLE : PCS_STACK_MISSING; /* a kernel thread */
+    if (!stacks->machine->is_x86_64 || sample->user_regs.abi != PERF_SAMPLE_REGS_ABI_64)
+        return PCS_STACK_MISSING;
+    if (!stacks->unwinder)
+        stacks->unwinder = pcs_unwinder_new();
+    struct pcs_unwind_input input = {
+        .register_mask = sample->user_regs.mask,
+        .registers = sample->user_regs.values.bytes,
+        .stack = sample->stack,
+        .stack_size = sample->stack_size,
+        .find = find_code,
+        .context = stacks,
+    };
+    struct pcs_unwind_result result = pcs_unwind(stacks->unwinder, &input);
+    /* During an exec, the registers are still those of the old program. */
+    if (result.count == 0 || !add_user_ip(stacks, result.frames[0].address))
+        return PCS_STACK_MISSING;
+    for (size_t i = 1; i < result.count; i++)
+        if (!add_caller(stacks, result.frames[i].address,
+                        result.frames[i].is_return ? PCS_FRAME_RETURN : 0))
+            return PCS_STACK_CUT_RULES;
+    return result.end;
+}
+
+static bool has_lbr_calls(const struct perf_event_attr *attr)
+{
+    return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+           attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
+static enum pcs_stack_end add_callers(struct pcs_stacks *stacks, const struct perf_event_attr *attr,
+                                      const struct pcs_perf_sample *sample)
+{
+    struct chain chain = split_chain(sample->callchain, stacks->in_kernel);
+    /* A precise sample of user code can be delivered after the thread has entered the kernel. */
+    if (stacks->in_kernel)
+        add_return_addresses(stacks, chain.kernel, PCS_FRAME_KERNEL);
+    if (has_lbr_calls(attr) && sample->branches.count)
+        return add_lbr_calls(stacks, chain, sample->branches);
+    /* simpleperf unwinds by itself, and leaves a callchain in place of the stack. */
+    if (sample->fields & PERF_SAMPLE_STACK_USER && (sample->stack_size || !chain.user.count)) {
+        enum pcs_stack_end end = add_unwound(stacks, sample);
+        if (end != PCS_STACK_MISSING || !chain.user.count)
+            return end;
+    }
+    return add_frame_pointers(stacks, chain, attr);
+}
+
+static pcs_stack_id intern_callers(struct pcs_stacks *stacks, uint32_t tid, enum pcs_stack_end end)
+{
+    struct recent *recent = &stacks->recent[tid % RECENT_STACKS];
+    if (recent->generation != stacks->dict->generation || recent->end != end)
+        recent->levels.count = 0;
+    recent->generation = stacks->dict->generation;
+    recent->end = end;
+
+    const pcs_frame_id *callers = stacks->callers.items;
+    size_t depth = stacks->callers.count, level = 0;
+    PCS_VEC_RESERVE(&recent->levels, depth);
+    struct pcs_stack *levels = recent->levels.items;
+    while (level < PCS_MIN(depth, recent->levels.count) &&
+           levels[level].frame == callers[depth - 1 - level])
+        level++;
+    pcs_stack_id stack = level ? levels[level - 1].parent : end;
+    if (level < depth)
+        recent->levels.count = depth;
+    for (; level < depth; level++) {
+        pcs_frame_id frame = callers[depth - 1 - level];
+        stack = pcs_dict_add_stack(stacks->dict, stack, frame);
+        levels[level] = (struct pcs_stack){stack, frame};
+    }
+    return stack;
+}
+
+static pcs_frame_id branch_end(struct pcs_stacks *stacks, uint64_t ip)
+{
+    uint32_t flags = pcs_is_kernel_address(ip) ? PCS_FRAME_KERNEL : 0;
+    return pcs_resolver_frame(stacks->resolver, stacks->pid, ip, flags);
+}
+
+static pcs_branch_id intern_branches(struct pcs_stacks *stacks, struct pcs_perf_branches branches)
+{
+    pcs_branch_id newest = 0;
+    for (size_t i = branches.count; i-- > 0;) {
+        struct pcs_perf_branch taken = pcs_perf_branch(branches, i);
+        if (!taken.from && !taken.to) /* a slot that the hardware has not filled yet */
+            continue;
+        struct pcs_branch branch = {.older = newest, .cycles = taken.cycles, .type = taken.type};
+        branch.from = branch_end(stacks, taken.from);
+        branch.to = branch_end(stacks, taken.to);
+        branch.flags = (taken.mispredicted ? PCS_BRANCH_MISPREDICTED : 0) |
+                       (taken.predicted ? PCS_BRANCH_PREDICTED : 0) |
+                       (taken.in_transaction ? PCS_BRANCH_IN_TRANSACTION : 0) |
+                       (taken.abort ? PCS_BRANCH_ABORT : 0);
+        newest = pcs_dict_add_branch(stacks->dict, &branch);
+    }
+    return newest;
+}
+
+enum pcs_stack_end pcs_stacks_fill(struct pcs_stacks *stacks, const struct perf_event_attr *attr,
+                                   const struct pcs_perf_record *record, struct pcs_sample *sample)
+{
+    const struct pcs_perf_sample *raw = &record->sample;
+    bool has_ip = raw->fields & PERF_SAMPLE_IP;
+    /* The addresses of a guest or a hypervisor mean nothing in the host's mappings. */
+    if (sample->mode > PCS_MODE_USER) {
+        if (has_ip)
+            sample->frame =
+                pcs_dict_add_frame(stacks->dict, &(struct pcs_frame){.offset = raw->ip});
+        return PCS_STACK_UNSTATED;
+    }
+    stacks->pid = record->pid;
+    stacks->in_kernel = sample->mode == PCS_MODE_KERNEL ||
+                        (sample->mode == PCS_MODE_UNKNOWN && pcs_is_kernel_address(raw->ip));
+    if (has_ip)
+        sample->frame = pcs_resolver_frame(stacks->resolver, record->pid, raw->ip,
+                                           stacks->in_kernel ? PCS_FRAME_KERNEL : 0);
+    if (!has_lbr_calls(attr))
+        sample->branches = intern_branches(stacks, raw->branches);
+
+    stacks->callers.count = 0;
+    enum pcs_stack_end end = add_callers(stacks, attr, raw);
+    sample->callers = intern_callers(stacks, record->tid, end);
+    return end;
+}

@@ -1,0 +1,19 @@
+/* A sample's frames: its ip, its callers by whichever means were recorded, and its branches. */
+#ifndef PCS_INGEST_STACKS_H
+#define PCS_INGEST_STACKS_H
+
+#include "ingest/objects.h"
+#include "resolve/resolver.h"
+
+struct pcs_stacks;
+
+/* All of these must outlive the result. */
+struct pcs_stacks *pcs_stacks_new(const struct pcs_machine *machine, struct pcs_dict *dict,
+                                  struct pcs_resolver *resolver, struct pcs_objects *objects);
+void pcs_stacks_free(struct pcs_stacks *stacks);
+
+/* Sets `frame`, `callers` and `branches`, given `mode`. Returns why the stack ends. */
+enum pcs_stack_end pcs_stacks_fill(struct pcs_stacks *stacks, const struct perf_event_attr *attr,
+                                   const struct pcs_perf_record *record, struct pcs_sample *sample);
+
+#endif
