@@ -105,8 +105,11 @@ static void push_sample(const struct pcs_blocked *blocked, struct pcs_capture *c
                    .raw_size = sizeof state},
     };
     if (found->ip) {
-        record.sample.fields |= PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        record.sample.fields |= PERF_SAMPLE_IP;
         record.sample.ip = found->ip;
+    }
+    if (found->ip && found->stack_limit) {
+        record.sample.fields |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         record.sample.user_regs = (struct pcs_perf_regs){
             .abi = PERF_SAMPLE_REGS_ABI_64,
             .mask = 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP,
@@ -181,6 +184,8 @@ static void run_round(void *context, struct pcs_capture *capture, enum pcs_round
 
 struct pcs_capture_observer pcs_blocked_observer(struct pcs_blocked *blocked)
 {
-    return (struct pcs_capture_observer){
-        .context = blocked, .interval = INTERVAL, .see = see, .round = run_round};
+    return (struct pcs_capture_observer){.context = blocked,
+                                         .interval = blocked->options.long_waits ? INTERVAL : 0,
+                                         .see = see,
+                                         .round = run_round};
 }

@@ -22,6 +22,7 @@ struct pcs_ingest *pcs_ingest_new(struct pcs_writer *writer,
     ingest->stacks = pcs_stacks_new(machine, outlet->dict, ingest->resolver, ingest->objects);
     ingest->addresses =
         pcs_addresses_new(machine, ingest->resolver, ingest->objects, !options->no_data);
+    ingest->sched = (struct pcs_sched){.dict = outlet->dict, .resolver = ingest->resolver};
     ingest->kernel_names = pcs_kernel_names_new(machine);
     ingest->jit_names = pcs_jit_names_new(machine, outlet);
     return ingest;
@@ -33,6 +34,7 @@ void pcs_ingest_free(struct pcs_ingest *ingest)
         return;
     pcs_jit_names_free(ingest->jit_names);
     pcs_kernel_names_free(ingest->kernel_names);
+    pcs_sched_free(&ingest->sched);
     pcs_addresses_free(ingest->addresses);
     pcs_stacks_free(ingest->stacks);
     pcs_objects_free(ingest->objects);

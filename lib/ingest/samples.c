@@ -113,6 +113,7 @@ void pcs_ingest_sample(struct pcs_ingest *ingest, uint32_t event_index,
         name_variable(ingest, record->pid, sample);
         tell_of_access(ingest, record, sample);
     }
+    pcs_sched_fill(&ingest->sched, event, record, sample);
     count(&ingest->stats, event, sample, end);
     pcs_outlet_put(&ingest->outlet, &out);
 }

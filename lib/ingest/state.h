@@ -7,6 +7,7 @@
 #include "ingest/ingest.h"
 #include "ingest/jit_names.h"
 #include "ingest/kernel_names.h"
+#include "ingest/sched.h"
 #include "ingest/stacks.h"
 
 struct pcs_ingest {
@@ -20,6 +21,7 @@ struct pcs_ingest {
     struct pcs_addresses *addresses;
     struct pcs_kernel_names *kernel_names;
     struct pcs_jit_names *jit_names;
+    struct pcs_sched sched;
     struct pcs_ingest_stats stats;
     uint64_t flushed_at; /* in the stream's time */
 };

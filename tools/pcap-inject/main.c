@@ -5,7 +5,7 @@
 #include "injector.h"
 
 static const struct pcs_option options[] = {
-    {"sched-stat", 's', NULL, "Add the waits: the default, accepted as in perf inject",
+    {"sched-stat", 's', NULL, "add the waits: the default, accepted as in perf inject",
      pcs_take_flag, 0},
 };
 
