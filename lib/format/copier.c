@@ -40,6 +40,16 @@ void pcs_copier_set_hook(struct pcs_copier *copier, enum pcs_kind kind, pcs_copi
     copier->kinds[kind].context = context;
 }
 
+const struct pcs_dict *pcs_copier_from(const struct pcs_copier *copier)
+{
+    return copier->from;
+}
+
+struct pcs_dict *pcs_copier_to(const struct pcs_copier *copier)
+{
+    return copier->to;
+}
+
 static void notice_clearing(struct pcs_copier *copier)
 {
     if (copier->from_generation == copier->from->generation &&
@@ -87,9 +97,10 @@ static uint32_t copy_one(struct pcs_copier *copier, enum pcs_kind kind, uint32_t
         struct pcs_branch branch;
     } entry;
     memcpy(&entry, pcs_dict_entry(copier->from, kind, id), pcs_dict_entry_size(kind));
-    copy_ids(copier, pcs_schema_of_kind(kind), &entry);
     if (copier->kinds[kind].hook)
-        copier->kinds[kind].hook(copier->kinds[kind].context, copier->to, &entry);
+        copier->kinds[kind].hook(copier->kinds[kind].context, copier, &entry);
+    else
+        copy_ids(copier, pcs_schema_of_kind(kind), &entry);
     return pcs_dict_add(copier->to, kind, &entry);
 }
 

@@ -11,10 +11,11 @@
 struct pcs_copier;
 
 /*
- * May change an entry before it is added to `to`. `entry` is the struct of its kind, and the ids
- * in it are already those of `to`. Called once per entry and epoch, and never for strings.
+ * Takes over the copying of one kind of entry, other than strings, once per entry and epoch.
+ * `entry` is the struct of its kind, with the ids of `from`. The hook must leave it with ids of
+ * `to`, copied or new. What it does not copy never reaches `to`.
  */
-typedef void pcs_copier_hook(void *context, struct pcs_dict *to, void *entry);
+typedef void pcs_copier_hook(void *context, struct pcs_copier *copier, void *entry);
 
 /* Both dictionaries must outlive the copier. */
 struct pcs_copier *pcs_copier_new(const struct pcs_dict *from, struct pcs_dict *to);
@@ -22,6 +23,9 @@ void pcs_copier_free(struct pcs_copier *copier);
 
 void pcs_copier_set_hook(struct pcs_copier *copier, enum pcs_kind kind, pcs_copier_hook *hook,
                          void *context);
+
+const struct pcs_dict *pcs_copier_from(const struct pcs_copier *copier);
+struct pcs_dict *pcs_copier_to(const struct pcs_copier *copier);
 
 /* The id in `to` of the entry that has `id` in `from`. */
 uint32_t pcs_copier_entry(struct pcs_copier *copier, enum pcs_kind kind, uint32_t id);
