@@ -21,7 +21,7 @@ struct pcs_debuginfo {
     struct pcs_ranges ranges;    /* values are indexes of `units` */
     bool has_all_units;
     PCS_VEC(Dwarf_Die) found_scopes;
-    const char *missing_file;
+    char *trouble;
     size_t index_bytes;
 };
 
@@ -37,6 +37,13 @@ static bool open_file(struct pcs_dwarf_file *file, const struct pcs_elf *elf)
     return pcs_dwarf_open(file, elf, parts, PCS_COUNT(parts));
 }
 
+static void note_missing(struct pcs_debuginfo *debuginfo, const char *file)
+{
+    if (!debuginfo->trouble)
+        debuginfo->trouble =
+            pcs_format("inlined calls are left out, since %s is missing or changed", file);
+}
+
 static void attach_shared_file(struct pcs_debuginfo *debuginfo, const struct pcs_elf_search *search,
                                const struct pcs_elf *elf)
 {
@@ -45,7 +52,7 @@ static void attach_shared_file(struct pcs_debuginfo *debuginfo, const struct pcs
         dwarf_setalt(debuginfo->file.dwarf, debuginfo->shared.dwarf);
     else if (pcs_elf_has_debug_section(elf, ".gnu_debugaltlink") ||
              pcs_elf_has_debug_section(elf, ".debug_sup"))
-        debuginfo->missing_file = "the file that dwz made";
+        note_missing(debuginfo, "the file that dwz made");
     pcs_elf_free(shared);
 }
 
@@ -139,6 +146,7 @@ void pcs_debuginfo_free(struct pcs_debuginfo *debuginfo)
     pcs_split_source_free(&debuginfo->split_source);
     pcs_dwarf_close(&debuginfo->file);
     pcs_dwarf_close(&debuginfo->shared);
+    free(debuginfo->trouble);
     free(debuginfo);
 }
 
@@ -186,7 +194,7 @@ static Dwarf_Die *root_of(struct pcs_debuginfo *debuginfo, struct unit *unit)
         if (unit->split)
             debuginfo->index_bytes += pcs_elf_image_bytes(unit->split->file.image);
         else
-            debuginfo->missing_file = split_name;
+            note_missing(debuginfo, split_name);
     }
     Dwarf_Die *root = unit->split ? &unit->split->die : &unit->die;
     if (!unit->scopes)
@@ -265,9 +273,9 @@ bool pcs_debuginfo_unit(struct pcs_debuginfo *debuginfo, size_t index, Dwarf_Die
     return unit;
 }
 
-const char *pcs_debuginfo_missing_file(const struct pcs_debuginfo *debuginfo)
+const char *pcs_debuginfo_trouble(const struct pcs_debuginfo *debuginfo)
 {
-    return debuginfo->missing_file;
+    return debuginfo->trouble;
 }
 
 size_t pcs_debuginfo_bytes(const struct pcs_debuginfo *debuginfo)

@@ -36,8 +36,8 @@ size_t pcs_debuginfo_unit_count(struct pcs_debuginfo *debuginfo);
 PCS_MUST_CHECK bool pcs_debuginfo_unit(struct pcs_debuginfo *debuginfo, size_t index,
                                        Dwarf_Die *die);
 
-/* A .dwo or dwz file that was needed and not found, so that inlined calls are missing; or NULL. */
-const char *pcs_debuginfo_missing_file(const struct pcs_debuginfo *debuginfo);
+/* Tells, as a clause, of a .dwo or dwz file that was needed and not found; or NULL. */
+const char *pcs_debuginfo_trouble(const struct pcs_debuginfo *debuginfo);
 
 /* Roughly the memory that it holds. */
 size_t pcs_debuginfo_bytes(const struct pcs_debuginfo *debuginfo);

@@ -89,6 +89,15 @@ bool pcs_module_was_rewritten(const struct pcs_module_files *files)
            (files->debug && pcs_elf_was_rewritten(files->debug));
 }
 
+const char *pcs_module_trouble(const struct pcs_module_files *files)
+{
+    if (files->debuginfo)
+        return pcs_debuginfo_trouble(files->debuginfo);
+    bool has_failed =
+        files->has_sought_debuginfo && (has_dwarf(files->binary) || has_dwarf(files->debug));
+    return has_failed ? "no source lines, since its DWARF is damaged" : NULL;
+}
+
 size_t pcs_module_bytes(const struct pcs_module_files *files)
 {
     return (files->symtab ? pcs_symtab_bytes(files->symtab) : 0) +

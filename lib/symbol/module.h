@@ -26,6 +26,9 @@ void pcs_module_lines(struct pcs_module_files *files, uint64_t offset, bool with
 /* One of its files was written to since it was checked, so recent answers prove nothing. */
 bool pcs_module_was_rewritten(const struct pcs_module_files *files);
 
+/* Why debug information that it should have was of no use, as a clause; or NULL. */
+const char *pcs_module_trouble(const struct pcs_module_files *files);
+
 /* Roughly the memory that it holds. */
 size_t pcs_module_bytes(const struct pcs_module_files *files);
 

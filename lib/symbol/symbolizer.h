@@ -1,0 +1,37 @@
+/*
+ * Adds functions, lines and variables to a stream as it is copied. What is there already stays,
+ * unless it is a placeholder or lacks its inlined calls and there is now something better. Frames
+ * are named once per epoch, not once per sample.
+ */
+#ifndef PCS_SYMBOL_SYMBOLIZER_H
+#define PCS_SYMBOL_SYMBOLIZER_H
+
+#include "elf/locate.h"
+#include "format/copier.h"
+#include "symbol/demangle.h"
+#include "symbol/shortfall.h"
+
+struct pcs_symbolizer;
+
+struct pcs_symbolizer_options {
+    struct pcs_elf_search search;
+    enum pcs_demangling demangling;
+    bool no_inline;
+    bool no_lines;      /* reads no DWARF at all */
+    size_t descriptors; /* how many it may hold open */
+};
+
+/* The strings in `options` must outlive the result. */
+struct pcs_symbolizer *pcs_symbolizer_new(const struct pcs_symbolizer_options *options);
+void pcs_symbolizer_free(struct pcs_symbolizer *symbolizer);
+
+/* Sets the hooks that name frames. Every copier must fill the same dictionary. */
+void pcs_symbolizer_attach(struct pcs_symbolizer *symbolizer, struct pcs_copier *copier);
+
+/* Call it for every record, once it is copied and before it is written. It names data addresses. */
+void pcs_symbolizer_annotate(struct pcs_symbolizer *symbolizer, struct pcs_record *record);
+
+/* Of all epochs that have ended, sorted. It lasts until the next call on the symbolizer. */
+const struct pcs_shortfall *pcs_symbolizer_shortfall(struct pcs_symbolizer *symbolizer);
+
+#endif

@@ -1,0 +1,138 @@
+/* pcap-sym: adds functions, source lines, variables and fields to a recording. */
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "cli/options.h"
+#include "cli/signals.h"
+#include "elf/image.h"
+#include "filter/relay.h"
+#include "note.h"
+#include "symbol/symbolizer.h"
+
+struct folders {
+    PCS_VEC(const char *) all;
+};
+
+struct settings {
+    struct pcs_symbolizer_options naming;
+    struct folders debug_dirs;
+    bool no_demangle, no_params;
+};
+
+static bool take_folder(void *target, const char *text, struct pcs_error *error)
+{
+    struct stat status;
+    if (stat(text, &status) != 0)
+        return PCS_FAIL_ERRNO(error, "cannot use '%s'", text);
+    if (!S_ISDIR(status.st_mode))
+        return PCS_FAIL(error, "'%s' is not a folder; give the folder that holds it", text);
+    *(const char **)target = text;
+    return true;
+}
+
+static bool take_another_folder(void *target, const char *text, struct pcs_error *error)
+{
+    struct folders *folders = target;
+    const char *folder = NULL;
+    if (!take_folder(&folder, text, error))
+        return false;
+    PCS_VEC_PUSH(&folders->all, folder);
+    return true;
+}
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct pcs_option options[] = {
+    {"symfs", 0, "DIR", "Find binaries under DIR, which stands for the recorded machine's root",
+     take_folder, AT(naming.search.symfs)},
+    {"debug-dir", 0, "DIR", "Also look for debug files in DIR; may be repeated",
+     take_another_folder, AT(debug_dirs)},
+    {"no-inline", 0, NULL, "Add no frames for inlined calls", pcs_take_flag, AT(naming.no_inline)},
+    {"no-lines", 0, NULL, "Add no lines, inlined calls or fields, and so read no DWARF",
+     pcs_take_flag, AT(naming.no_lines)},
+    {"no-demangle", 0, NULL, "Leave C++ and Rust names mangled", pcs_take_flag, AT(no_demangle)},
+    {"no-params", 0, NULL, "Leave parameter types out of C++ names, as perf does", pcs_take_flag,
+     AT(no_params)},
+};
+
+/* Where debuginfod's clients keep what they have fetched. The caller frees it. */
+static char *debuginfod_cache(void)
+{
+    const char *path = getenv("DEBUGINFOD_CACHE_PATH");
+    if (path && *path)
+        return pcs_strdup(path);
+    const char *home = getenv("HOME");
+    if (home) {
+        struct stat status;
+        char *old = pcs_format("%s/.debuginfod_client_cache", home);
+        if (stat(old, &status) == 0)
+            return old;
+        free(old);
+    }
+    path = getenv("XDG_CACHE_HOME");
+    if (path && *path)
+        return pcs_format("%s/debuginfod_client", path);
+    return home ? pcs_format("%s/.cache/debuginfod_client", home) : NULL;
+}
+
+/* Half of the limit, less what the streams and a search for a debug file need. */
+static size_t spare_descriptors(void)
+{
+    enum {
+        RESERVED = 8
+    };
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur / 2 > RESERVED ? limit.rlim_cur / 2 - RESERVED : 0;
+}
+
+static void prepare(void *symbolizer, struct pcs_copier *copier)
+{
+    pcs_symbolizer_attach(symbolizer, copier);
+}
+
+static bool pass(void *symbolizer, struct pcs_record *record, struct pcs_writer *writer,
+                 struct pcs_error *error)
+{
+    pcs_symbolizer_annotate(symbolizer, record);
+    return pcs_writer_put(writer, record, error);
+}
+
+int main(int argc, char **argv)
+{
+    pcs_signals_for_filter();
+    pcs_elf_survive_truncation();
+    struct pcs_cli cli = {
+        .tool = "pcap-sym",
+        .synopsis = "[OPTION...] [FILE...]",
+        .summary = "Adds functions, source lines, inlined calls, variables and fields to a\n"
+                   "recording, which then needs no other file. It uses only the very binaries\n"
+                   "that were recorded, and never the network.",
+        .epilogue = "Examples:\n"
+                    "  pcap-rec -- ./bench | pcap-sym > bench.pcs\n"
+                    "  pcap-sym --symfs=/mnt/server --debug-dir=debug server.pcs | pcap-agg",
+    };
+    struct settings settings = {0};
+    struct pcs_option_group group = {"Names", options, PCS_COUNT(options), &settings};
+    pcs_cli_parse(&cli, &group, 1, PCS_OPERANDS_ANYWHERE, argc, argv);
+
+    char *cache = debuginfod_cache();
+    struct pcs_symbolizer_options *naming = &settings.naming;
+    naming->search.debug_dirs = settings.debug_dirs.all.items;
+    naming->search.debug_dir_count = settings.debug_dirs.all.count;
+    naming->search.debuginfod_cache = cache;
+    naming->descriptors = spare_descriptors();
+    naming->demangling = settings.no_demangle ? PCS_DEMANGLE_NOT
+                         : settings.no_params ? PCS_DEMANGLE_WITHOUT_PARAMETERS
+                                              : PCS_DEMANGLE_FULLY;
+
+    struct pcs_symbolizer *symbolizer = pcs_symbolizer_new(naming);
+    struct pcs_relay relay = {.context = symbolizer, .prepare = prepare, .pass = pass};
+    enum pcs_exit status = pcs_relay_run(&cli, &relay);
+    if (status != PCS_EXIT_TROUBLE)
+        sym_note_shortfall(&cli, pcs_symbolizer_shortfall(symbolizer));
+    pcs_symbolizer_free(symbolizer);
+    PCS_VEC_FREE(&settings.debug_dirs.all);
+    free(cache);
+    return (int)status;
+}
