@@ -118,7 +118,8 @@ struct pcs_row {
 
     /* With the key dcacheline. The row of samples without an address has no line. */
     const struct pcs_line *line;
-    uint64_t hitm; /* of this row's samples */
+    uint64_t hitm;  /* of this row's samples */
+    double latency; /* the mean weight of those that have one above 0; otherwise 0 */
 
     /* With the option `stacks`, in order of call. They add up to `self`. */
     const struct pcs_row_stack *stacks;
@@ -132,7 +133,7 @@ struct pcs_row {
 struct pcs_table {
     const char *name, *unit; /* never NULL; the unit is the period's */
     uint32_t role;           /* enum pcs_event_role; PCS_ROLE_COUNTER for "wall" */
-    bool weighted;           /* samples have their own cost: weight / samples is a mean latency */
+    bool weighted;           /* samples have their own cost */
     struct pcs_cost total;   /* the sum of every row's `self` */
 
     const struct pcs_row *rows; /* by children's weight, then own weight, then keys, unknown last */

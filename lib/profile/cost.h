@@ -1,0 +1,38 @@
+/* Arithmetic on costs. Sums stop at the largest number rather than wrap around. */
+#ifndef PCS_PROFILE_COST_H
+#define PCS_PROFILE_COST_H
+
+#include "profile/result.h"
+
+static inline uint64_t pcs_saturating_add(uint64_t a, uint64_t b)
+{
+    uint64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? UINT64_MAX : sum;
+}
+
+static inline void pcs_cost_add(struct pcs_cost *sum, const struct pcs_cost *cost)
+{
+    sum->samples = pcs_saturating_add(sum->samples, cost->samples);
+    sum->period = pcs_saturating_add(sum->period, cost->period);
+    sum->weight = pcs_saturating_add(sum->weight, cost->weight);
+    sum->squares += cost->squares;
+}
+
+/* The nearest whole number to `count`, which is not negative. */
+static inline uint64_t pcs_round(double count)
+{
+    return count < 0x1p64 ? (uint64_t)(count + 0.5) : UINT64_MAX;
+}
+
+/* Not exact past 2^53, which only fading can afford. */
+static inline struct pcs_cost pcs_cost_scale(const struct pcs_cost *cost, double factor)
+{
+    return (struct pcs_cost){
+        .samples = pcs_round((double)cost->samples * factor),
+        .period = pcs_round((double)cost->period * factor),
+        .weight = pcs_round((double)cost->weight * factor),
+        .squares = cost->squares * factor,
+    };
+}
+
+#endif

@@ -1,0 +1,105 @@
+/*
+ * Private to lib/profile: the cache lines of a store, what each thread did to them, and the
+ * evidence that threads did so at once. Counts are doubles because they fade.
+ */
+#ifndef PCS_PROFILE_LINES_H
+#define PCS_PROFILE_LINES_H
+
+#include "base/set.h"
+#include "profile/projector.h"
+
+/* A line is in one address space, or in one file, or else it is the kernel's. */
+struct pcs_line_key {
+    uint64_t position; /* the address, or the offset in the file */
+    uint64_t inode, generation;
+    uint32_t major, minor;
+    uint32_t space;
+    uint32_t mode; /* enum pcs_mode */
+    uint32_t recording;
+    uint32_t in_file;
+};
+
+/* Counts of gaps between a thread's consecutive samples on the line; see docs/sharing.md. */
+struct pcs_gaps {
+    double alone;   /* short, and no other CPU used the line meanwhile */
+    double visited; /* of any length, in which another thread used it, on any CPU */
+    double met;     /* short, and another CPU used it */
+    double running; /* the thread ran throughout, and another CPU used it */
+    double firm;    /* both `met` and `running` */
+    double disordered;
+};
+
+struct pcs_line_state {
+    uint64_t address;       /* the lowest */
+    uint64_t file_offset;   /* if the region is a file's */
+    uint64_t module_offset; /* what its variables' bounds compare with */
+    pcs_module_id module;
+    pcs_region_id region;
+    uint32_t pid;
+    uint32_t access_count, meeting_count;
+    bool crowded;
+    struct pcs_gaps gaps;
+};
+
+struct pcs_access_key {
+    uint32_t line;
+    uint16_t offset, size;
+    uint32_t pid, tid;
+    pcs_frame_id frame;
+    pcs_symbol_id variable;
+    pcs_string_id field;
+};
+
+struct pcs_access_counts {
+    double samples, watched, reads, writes;
+};
+
+/* `guest` came during a short gap that `host` ended. Both are accesses. */
+struct pcs_meeting_key {
+    uint32_t host, guest;
+};
+
+struct pcs_meeting_counts {
+    double met, firm;
+};
+
+/* Each vector is indexed by the ids of the set before it. */
+struct pcs_lines {
+    struct pcs_set keys;
+    PCS_VEC(struct pcs_line_state) states;
+    struct pcs_set accesses;
+    PCS_VEC(struct pcs_access_counts) access_counts;
+    struct pcs_set meetings;
+    PCS_VEC(struct pcs_meeting_counts) meeting_counts;
+};
+
+void pcs_lines_init(struct pcs_lines *lines);
+void pcs_lines_free(struct pcs_lines *lines);
+
+/* The line's id. If `*is_new`, the caller fills its state. */
+uint32_t pcs_lines_add(struct pcs_lines *lines, const struct pcs_line_key *key, bool *is_new);
+
+/* The access's id, or 0 if the line has too many: it is then counted, but under no thread. */
+uint32_t pcs_lines_add_access(struct pcs_lines *lines, struct pcs_access_key key,
+                              const struct pcs_access_counts *counts);
+
+void pcs_lines_add_meeting(struct pcs_lines *lines, struct pcs_meeting_key key,
+                           struct pcs_meeting_counts counts);
+
+/* How lines move to another store. */
+struct pcs_lines_move {
+    const struct pcs_lines *from;
+    struct pcs_lines *to;
+    struct pcs_projector *projector;
+    uint32_t first_recording; /* is added to each line's */
+    double factor;            /* multiplies all counts */
+    uint32_t *ids;            /* by id in `from`; starts as NULL */
+};
+
+/* Moves one line, if it has not moved yet, and returns its new id. 0 stays 0. */
+uint32_t pcs_lines_move_line(struct pcs_lines_move *move, uint32_t line);
+
+/* Moves the accesses and meetings of the lines that moved. */
+void pcs_lines_move_finish(struct pcs_lines_move *move);
+
+#endif

@@ -1,0 +1,296 @@
+/* Takes records into a profile, and merges and fades profiles. */
+#include "profile/cost.h"
+#include "profile/key_table.h"
+#include "profile/state.h"
+
+uint32_t pcs_profile_needed_keys(const struct pcs_profile_options *options)
+{
+    bool needs_stacks = options->children || options->stacks;
+    return pcs_keys_set(&options->keys) | (needs_stacks ? PCS_KEY_BIT(PCS_KEY_CALLCHAIN) : 0);
+}
+
+struct pcs_profile *pcs_profile_new(const struct pcs_profile_options *options)
+{
+    struct pcs_profile *profile = PCS_NEW(struct pcs_profile);
+    profile->options = *options;
+    /* A stack can lead to a caller's row only if it tells that row from the others. */
+    if (options->children && pcs_keys_find(&options->keys, PCS_KEY_SRCLINE) >= 0)
+        profile->options.lines = true;
+    for (enum pcs_key key = 0; key < PCS_KEY_COUNT; key++)
+        if (pcs_profile_needed_keys(options) & PCS_KEY_BIT(key))
+            profile->keep |= pcs_key_rule(key)->keep;
+    if (options->lines)
+        profile->keep |= PCS_KEEP_LINE;
+    pcs_profile_events_init(&profile->events, options->event);
+    profile->past = pcs_store_new(profile->keep);
+    profile->present = pcs_store_new(profile->keep);
+    return profile;
+}
+
+void pcs_profile_free(struct pcs_profile *profile)
+{
+    if (!profile)
+        return;
+    pcs_intake_close(&profile->intake);
+    pcs_traffic_free(profile->traffic);
+    pcs_store_free(profile->past);
+    pcs_store_free(profile->present);
+    pcs_profile_events_free(&profile->events);
+    PCS_VEC_FREE(&profile->routes);
+    free(profile);
+}
+
+static void swap_stores(struct pcs_store **a, struct pcs_store **b)
+{
+    struct pcs_store *store = *a;
+    *a = *b;
+    *b = store;
+}
+
+static void end_recording(struct pcs_profile *profile)
+{
+    pcs_intake_close(&profile->intake);
+    pcs_traffic_free(profile->traffic);
+    profile->traffic = NULL;
+    profile->routes.count = 0;
+    profile->has_clock = false;
+    profile->duration = pcs_saturating_add(profile->duration, profile->now);
+    profile->now = 0;
+
+    /* The usual input is one recording with no late names, which is worth not copying. */
+    if (!profile->past->cells.count && !profile->present->names.count)
+        swap_stores(&profile->past, &profile->present);
+    else
+        pcs_store_absorb(profile->past, profile->present, &(struct pcs_absorption){0});
+    pcs_store_free(profile->present);
+    profile->present = pcs_store_new(profile->keep);
+}
+
+static void begin_recording(struct pcs_profile *profile)
+{
+    end_recording(profile);
+    if (profile->keep & PCS_KEEP_CACHE_LINE)
+        profile->traffic = pcs_traffic_new(profile->recordings);
+    profile->recordings++;
+}
+
+static bool check_reduced(const struct pcs_profile *profile, const char *reduced_to,
+                          struct pcs_error *error)
+{
+    const struct pcs_profile_options *options = &profile->options;
+    uint32_t lacking = pcs_profile_needed_keys(options) | options->filter_keys;
+    for (const char *word = reduced_to; *word; word += *word == ',') {
+        size_t length = strcspn(word, ",");
+        lacking &= ~PCS_KEY_BIT(pcs_key_named(word, length));
+        word += length;
+    }
+    if (lacking) {
+        enum pcs_key key = __builtin_ctz(lacking);
+        return PCS_FAIL(error,
+                        "this stream was reduced to %s, so it cannot tell %s; use those keys, or "
+                        "reduce the original recordings again with %s in --sort",
+                        reduced_to, pcs_key_name(key), pcs_key_name(key));
+    }
+    if (options->filter_needs_all)
+        return PCS_FAIL(error, "this stream was reduced, so it has neither times nor a tree of "
+                               "tasks to filter by; filter the original recordings");
+    return true;
+}
+
+static bool add_event(struct pcs_profile *profile, const struct pcs_dict *dict,
+                      const struct pcs_event *event, struct pcs_error *error)
+{
+    const struct pcs_profile_event described = {
+        .name = pcs_dict_string(dict, event->name),
+        .unit = pcs_dict_string(dict, event->unit),
+        .role = event->role,
+        .auxiliary = event->flags & PCS_EVENT_AUXILIARY,
+    };
+    struct pcs_route route = {.event = pcs_profile_events_add(&profile->events, &described)};
+    if (!pcs_profile_events_may_report(&profile->events, route.event))
+        route.event = 0;
+    if (route.event && event->reduced_to &&
+        !check_reduced(profile, pcs_dict_string(dict, event->reduced_to), error))
+        return false;
+
+    if (event->role == PCS_ROLE_WATCH) {
+        route.sampler = PCS_SAMPLER_WATCH;
+        profile->watched = true;
+    } else if (event->role == PCS_ROLE_CLOCK) {
+        route.sampler = event->rate ? PCS_SAMPLER_TIMER : PCS_SAMPLER_OTHER;
+        /* A second clock would count the same time again. A reduced stream's never overlap. */
+        if (pcs_profile_events_want_wall(&profile->events) && profile->has_clock)
+            route.event = 0;
+        profile->has_clock |= route.event && !event->reduced_to;
+    }
+    PCS_VEC_EXTEND(&profile->routes, (size_t)event->id + 1);
+    profile->routes.items[event->id] = route;
+    return true;
+}
+
+static struct pcs_cost make_cost(uint64_t samples, uint64_t period, uint64_t weight)
+{
+    double squares = (double)weight * (double)weight;
+    return (struct pcs_cost){samples, period, weight,
+                             samples > 1 ? squares / (double)samples : squares};
+}
+
+/* Each branch record counts as a sample, with an even part of the cost. */
+static void add_branches(struct pcs_profile *profile, struct pcs_sample sample, uint32_t event,
+                         uint32_t line, struct pcs_cost left)
+{
+    const struct pcs_dict *dict = profile->intake.main.from;
+    uint64_t count = 0;
+    for (pcs_branch_id id = sample.branches; id; id = pcs_dict_branch(dict, id)->older)
+        count++;
+    for (; count; count--) {
+        struct pcs_cost part = make_cost(left.samples, left.period / count, left.weight / count);
+        pcs_intake_sample(&profile->intake, &sample, event, line, &part);
+        left.period -= part.period;
+        left.weight -= part.weight;
+        sample.branches = pcs_dict_branch(dict, sample.branches)->older;
+    }
+}
+
+static struct pcs_intake *intake_from(struct pcs_profile *profile, const struct pcs_dict *dict)
+{
+    if (!profile->intake.store)
+        pcs_intake_open(&profile->intake, dict, profile->present, NULL, true);
+    return &profile->intake;
+}
+
+static void add_sample(struct pcs_profile *profile, const struct pcs_dict *dict,
+                       const struct pcs_record *record)
+{
+    const struct pcs_sample *sample = &record->sample;
+    const struct pcs_route route = profile->routes.items[sample->event];
+    struct pcs_intake *intake = intake_from(profile, dict);
+    uint32_t line = 0;
+    if (profile->traffic)
+        line = pcs_traffic_sample(profile->traffic, &profile->present->lines, &intake->other,
+                                  record, route.sampler);
+    if (!route.event || sample->origin == PCS_ORIGIN_WATCH)
+        return;
+
+    if (sample->flags & PCS_SAMPLE_HAS_WEIGHT)
+        profile->events.list.items[route.event].weighted = true;
+    struct pcs_cost cost = make_cost(sample->count, sample->period, pcs_sample_weight(sample));
+    if (profile->options.fades)
+        cost = pcs_cost_scale(&cost, PCS_FADING_UNIT);
+    if ((profile->keep & PCS_KEEP_BRANCH) && sample->branches)
+        add_branches(profile, *sample, route.event, line, cost);
+    else
+        pcs_intake_sample(intake, sample, route.event, line, &cost);
+}
+
+static void add_loss(struct pcs_profile *profile, const struct pcs_lost *lost)
+{
+    profile->lost = pcs_saturating_add(profile->lost, pcs_lost_samples(lost));
+    if (lost->reason == PCS_LOSS_THROTTLED)
+        profile->throttled = pcs_saturating_add(profile->throttled, lost->count);
+}
+
+bool pcs_profile_add(struct pcs_profile *profile, const struct pcs_dict *dict,
+                     const struct pcs_record *record, struct pcs_error *error)
+{
+    profile->now = PCS_MAX(profile->now, record->time);
+    switch (record->type) {
+    case PCS_RECORD_SAMPLE:
+        add_sample(profile, dict, record);
+        break;
+    case PCS_RECORD_EVENT:
+        return add_event(profile, dict, &record->event, error);
+    case PCS_RECORD_NAME:
+        pcs_intake_name(intake_from(profile, dict), &record->name);
+        break;
+    case PCS_RECORD_MMAP2:
+        if (profile->traffic)
+            pcs_traffic_mmap(profile->traffic, &record->mmap2);
+        break;
+    case PCS_RECORD_EXIT:
+        if (profile->traffic)
+            pcs_traffic_exit(profile->traffic, &record->exit);
+        break;
+    case PCS_RECORD_LOST:
+        add_loss(profile, &record->lost);
+        break;
+    case PCS_RECORD_GAP:
+        profile->truncated |= record->gap.reason == PCS_DAMAGE_TRUNCATED;
+        profile->damaged |= record->gap.reason != PCS_DAMAGE_TRUNCATED;
+        break;
+    case PCS_RECORD_BEGIN:
+        begin_recording(profile);
+        break;
+    case PCS_RECORD_EPOCH:
+        pcs_intake_close(&profile->intake);
+        break;
+    case PCS_RECORD_END:
+        end_recording(profile);
+        break;
+    default:
+        break;
+    }
+    return true;
+}
+
+void pcs_profile_merge(struct pcs_profile *profile, struct pcs_profile *later)
+{
+    end_recording(profile);
+    end_recording(later);
+    uint32_t *events = pcs_alloc((size_t)later->events.keys.count + 1, sizeof *events);
+    for (uint32_t id = 1; id <= later->events.keys.count; id++)
+        events[id] = pcs_profile_events_add(&profile->events, &later->events.list.items[id]);
+
+    if (!profile->recordings) {
+        swap_stores(&profile->past, &later->past);
+    } else {
+        struct pcs_absorption how = {.events = events, .first_recording = profile->recordings};
+        pcs_store_absorb(profile->past, later->past, &how);
+    }
+    profile->recordings += later->recordings;
+    profile->lost = pcs_saturating_add(profile->lost, later->lost);
+    profile->throttled = pcs_saturating_add(profile->throttled, later->throttled);
+    profile->duration = pcs_saturating_add(profile->duration, later->duration);
+    profile->damaged |= later->damaged;
+    profile->truncated |= later->truncated;
+    profile->watched |= later->watched;
+    free(events);
+    pcs_profile_free(later);
+}
+
+/* Copying what is left to a new store frees all that only the rest was using. */
+static void fade_store(struct pcs_store **store, double factor, bool awaits_names)
+{
+    const struct pcs_absorption how = {
+        .awaits_names = awaits_names,
+        .fades = true,
+        .factor = factor,
+        .least_samples = PCS_FADING_UNIT / 8,
+    };
+    struct pcs_store *faded = pcs_store_new((*store)->keep);
+    pcs_store_absorb(faded, *store, &how);
+    pcs_store_free(*store);
+    *store = faded;
+}
+
+void pcs_profile_fade(struct pcs_profile *profile, double factor)
+{
+    pcs_intake_close(&profile->intake);
+    if (profile->traffic)
+        pcs_traffic_forget_lines(profile->traffic);
+    fade_store(&profile->past, factor, false);
+    fade_store(&profile->present, factor, true);
+}
+
+bool pcs_profile_check_event(const struct pcs_profile *profile, struct pcs_error *error)
+{
+    return pcs_profile_events_check(&profile->events, error);
+}
+
+struct pcs_store *pcs_profile_gather(const struct pcs_profile *profile)
+{
+    struct pcs_store *store = pcs_store_new(profile->keep);
+    pcs_store_absorb(store, profile->past, &(struct pcs_absorption){0});
+    pcs_store_absorb(store, profile->present, &(struct pcs_absorption){0});
+    return store;
+}

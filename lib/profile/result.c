@@ -1,0 +1,349 @@
+/* Puts a profile's rows in order and lays them out as a result. */
+#include "profile/buckets.h"
+#include "profile/cost.h"
+#include "profile/line_summary.h"
+#include "profile/rows.h"
+#include "profile/state.h"
+
+struct owned_result {
+    struct pcs_result result; /* first, so that a result converts to its owner */
+    struct pcs_strings strings;
+    struct pcs_arena arena;
+};
+
+/* A row, with the start of its sort key at hand. */
+struct ranked_row {
+    uint64_t inclusive, own;
+    uint32_t table, first_rank;
+    uint32_t id;
+};
+
+struct builder {
+    const struct pcs_profile *profile;
+    const struct pcs_keys *keys;
+    const struct pcs_store *store;
+    struct owned_result *owner;
+    struct pcs_labels labels;
+    struct pcs_rows sums;
+
+    uint32_t *event_tables;
+    struct pcs_table *tables;
+    const struct pcs_line *lines; /* by the store's ids, as is the next */
+    uint32_t *line_ranks;
+    struct pcs_row *rows;   /* of all tables, in order */
+    uint32_t *row_places;   /* by row id: its index in `rows` */
+    uint32_t *stack_places; /* by stack id: its index in its table's stacks */
+};
+
+static void *allocate(struct builder *builder, size_t count, size_t size)
+{
+    return pcs_arena_alloc(&builder->owner->arena, count * size);
+}
+
+/* What has faded, but is not yet forgotten, still counts as one. */
+static uint64_t whole_count(const struct builder *builder, uint64_t count)
+{
+    if (!builder->profile->options.fades || !count)
+        return count;
+    return PCS_MAX(pcs_round((double)count / PCS_FADING_UNIT), 1);
+}
+
+static struct pcs_cost whole_cost(const struct builder *builder, const struct pcs_cost *cost)
+{
+    return (struct pcs_cost){
+        .samples = whole_count(builder, cost->samples),
+        .period = whole_count(builder, cost->period),
+        .weight = whole_count(builder, cost->weight),
+        .squares =
+            builder->profile->options.fades ? cost->squares / PCS_FADING_UNIT : cost->squares,
+    };
+}
+
+static void make_tables(struct builder *builder)
+{
+    const struct pcs_profile_events *events = &builder->profile->events;
+    struct pcs_result *result = &builder->owner->result;
+    builder->event_tables = pcs_profile_events_tables(events, &result->table_count);
+    result->tables = builder->tables =
+        allocate(builder, result->table_count, sizeof *builder->tables);
+    bool wall = pcs_profile_events_want_wall(events);
+    for (uint32_t id = 1; id <= events->keys.count; id++) {
+        const struct pcs_profile_event *event = &events->list.items[id];
+        if (!builder->event_tables[id])
+            continue;
+        struct pcs_table *table = &builder->tables[builder->event_tables[id] - 1];
+        table->name = wall ? "wall"
+                           : pcs_strings_get(&builder->owner->strings,
+                                             pcs_label(&builder->labels, event->name));
+        table->unit =
+            pcs_strings_get(&builder->owner->strings, pcs_label(&builder->labels, event->unit));
+        table->role = wall ? PCS_ROLE_COUNTER : event->role;
+        table->weighted |= event->weighted;
+    }
+}
+
+/* Values from a later version count as unstated. */
+static void count_origins(struct builder *builder)
+{
+    const struct pcs_store *store = builder->store;
+    for (size_t i = 0; i < store->cells.count; i++) {
+        const struct pcs_cell *cell = &store->cells.items[i];
+        const struct pcs_detail *detail = pcs_store_detail(store, cell->key.detail);
+        if (!builder->event_tables[cell->key.event])
+            continue;
+        struct pcs_table *table = &builder->tables[builder->event_tables[cell->key.event] - 1];
+        table->origins[PCS_MIN(detail->origin, PCS_ORIGIN_UNSTATED)] += cell->cost.samples;
+        if (detail->origin == PCS_ORIGIN_NONE)
+            table->no_address[detail->no_address < PCS_NO_ADDRESS_COUNT ? detail->no_address : 0] +=
+                cell->cost.samples;
+    }
+    for (size_t i = 0; i < builder->owner->result.table_count; i++) {
+        struct pcs_table *table = &builder->tables[i];
+        for (size_t origin = 0; origin < PCS_COUNT(table->origins); origin++)
+            table->origins[origin] = whole_count(builder, table->origins[origin]);
+        for (size_t reason = 0; reason < PCS_COUNT(table->no_address); reason++)
+            table->no_address[reason] = whole_count(builder, table->no_address[reason]);
+    }
+}
+
+/* The row's table, and then its values. */
+static const uint32_t *row_key(const struct builder *builder, uint32_t row)
+{
+    return pcs_set_key(&builder->sums.keys, row);
+}
+
+static void summarize_lines(struct builder *builder, size_t position)
+{
+    const size_t bound = (size_t)builder->store->lines.keys.count + 1;
+    bool *wanted = pcs_alloc(bound, sizeof *wanted);
+    for (uint32_t row = 1; row <= builder->sums.keys.count; row++)
+        wanted[row_key(builder, row)[position + 1]] = true;
+    builder->line_ranks = pcs_alloc(bound, sizeof *builder->line_ranks);
+    builder->lines = pcs_summarize_lines(&builder->store->lines, wanted, &builder->labels,
+                                         &builder->owner->arena, builder->line_ranks);
+    free(wanted);
+}
+
+static uint32_t rank_of(const struct builder *builder, uint32_t row, size_t position)
+{
+    enum pcs_key key = builder->keys->items[position];
+    uint32_t value = row_key(builder, row)[position + 1];
+    if (!value)
+        return UINT32_MAX;
+    if (key == PCS_KEY_DCACHELINE)
+        return builder->line_ranks[value];
+    switch (pcs_key_type(key)) {
+    case PCS_VALUE_TEXT:
+        return builder->labels.label_ranks[value];
+    case PCS_VALUE_CHAIN:
+        return builder->labels.call_ranks[value];
+    default:
+        return value - 1;
+    }
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct builder *builder = context;
+    const struct ranked_row *a = left, *b = right;
+    if (a->table != b->table)
+        return PCS_COMPARE(a->table, b->table);
+    if (a->inclusive != b->inclusive)
+        return PCS_COMPARE(b->inclusive, a->inclusive);
+    if (a->own != b->own)
+        return PCS_COMPARE(b->own, a->own);
+    uint32_t rank_a = a->first_rank, rank_b = b->first_rank;
+    for (size_t position = 1; rank_a == rank_b && position < builder->keys->count; position++) {
+        rank_a = rank_of(builder, a->id, position);
+        rank_b = rank_of(builder, b->id, position);
+    }
+    return PCS_COMPARE(rank_a, rank_b);
+}
+
+static void fill_row(struct builder *builder, uint32_t id, struct pcs_row *row,
+                     struct pcs_value *values)
+{
+    const struct pcs_row_sum *sum = &builder->sums.sums.items[id];
+    row->self = whole_cost(builder, &sum->self);
+    row->children = whole_cost(builder, &sum->children);
+    row->hitm = whole_count(builder, sum->hitm);
+    if (sum->timed_samples)
+        row->latency = (double)sum->timed_weight / (double)sum->timed_samples;
+    row->values = values;
+    for (size_t position = 0; position < builder->keys->count; position++) {
+        enum pcs_key key = builder->keys->items[position];
+        uint32_t value = row_key(builder, id)[position + 1];
+        if (!value)
+            continue;
+        values[position].known = true;
+        if (key == PCS_KEY_DCACHELINE) {
+            row->line = &builder->lines[value];
+            values[position].text = row->line->label;
+        } else if (pcs_key_type(key) == PCS_VALUE_TEXT) {
+            values[position].text = pcs_label_get(&builder->labels, value);
+        } else {
+            values[position].number = rank_of(builder, id, position);
+        }
+    }
+}
+
+static void lay_out_rows(struct builder *builder)
+{
+    const uint32_t count = builder->sums.keys.count;
+    struct ranked_row *order = pcs_alloc((size_t)count + 1, sizeof *order);
+    for (uint32_t id = 1; id <= count; id++)
+        order[id - 1] = (struct ranked_row){
+            .inclusive = whole_count(builder, builder->sums.sums.items[id].children.weight),
+            .own = whole_count(builder, builder->sums.sums.items[id].self.weight),
+            .table = row_key(builder, id)[0],
+            .first_rank = builder->keys->count ? rank_of(builder, id, 0) : 0,
+            .id = id,
+        };
+    qsort_r(order, count, sizeof *order, compare_rows, builder);
+
+    builder->rows = allocate(builder, count, sizeof *builder->rows);
+    builder->row_places = pcs_alloc((size_t)count + 1, sizeof *builder->row_places);
+    struct pcs_value *values = allocate(builder, count, builder->keys->count * sizeof *values);
+    for (uint32_t place = 0; place < count; place++) {
+        struct pcs_row *row = &builder->rows[place];
+        struct pcs_table *table = &builder->tables[order[place].table - 1];
+        builder->row_places[order[place].id] = place;
+        fill_row(builder, order[place].id, row, values + place * builder->keys->count);
+        pcs_cost_add(&table->total, &row->self);
+        if (table->row_count++ == 0)
+            table->rows = row;
+    }
+    free(order);
+}
+
+static const struct pcs_stack_key *stack_key(const struct builder *builder, size_t item)
+{
+    return pcs_set_key(&builder->sums.stacks, (uint32_t)item + 1);
+}
+
+static uint32_t call_of_stack(const void *context, size_t item)
+{
+    const struct builder *builder = context;
+    return builder->labels.call_ranks[stack_key(builder, item)->call];
+}
+
+/* Gives each row room for its stacks, and then deals the stacks out in order of call. */
+static void lay_out_stacks(struct builder *builder)
+{
+    const uint32_t count = builder->sums.stacks.count;
+    struct pcs_row_stack *stacks = allocate(builder, count, sizeof *stacks), *next = stacks;
+    for (uint32_t item = 0; item < count; item++)
+        builder->rows[builder->row_places[stack_key(builder, item)->row]].stack_count++;
+    struct pcs_row *row = builder->rows;
+    for (size_t i = 0; i < builder->owner->result.table_count; i++) {
+        struct pcs_table *table = &builder->tables[i];
+        table->stacks = next;
+        for (size_t left = table->row_count; left; left--, row++) {
+            row->stacks = next;
+            next += row->stack_count;
+            row->stack_count = 0;
+        }
+        table->stack_count = next - table->stacks;
+    }
+
+    builder->stack_places = pcs_alloc((size_t)count + 1, sizeof *builder->stack_places);
+    struct pcs_buckets by_call =
+        pcs_buckets_fill(builder->labels.calls.count, count, call_of_stack, builder);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t item = by_call.items[i], row_id = stack_key(builder, item)->row;
+        row = &builder->rows[builder->row_places[row_id]];
+        struct pcs_row_stack *stack = stacks + (row->stacks - stacks) + row->stack_count++;
+        stack->cost = whole_cost(builder, &builder->sums.stack_costs.items[item + 1]);
+        stack->call = call_of_stack(builder, item);
+        builder->stack_places[item + 1] =
+            (uint32_t)(stack - builder->tables[row_key(builder, row_id)[0] - 1].stacks);
+    }
+    pcs_buckets_free(&by_call);
+}
+
+static void lay_out_passages(struct builder *builder)
+{
+    const struct pcs_row_passage *found = builder->sums.passages.items;
+    const size_t count = builder->sums.passages.count;
+    struct pcs_passage *passages = allocate(builder, count, sizeof *passages), *next = passages;
+    for (size_t i = 0; i < count; i++)
+        builder->rows[builder->row_places[found[i].row]].passage_count++;
+    for (struct pcs_row *row = builder->rows; row < builder->rows + builder->sums.keys.count;
+         row++) {
+        row->passages = next;
+        next += row->passage_count;
+        row->passage_count = 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct pcs_row *row = &builder->rows[builder->row_places[found[i].row]];
+        passages[row->passages - passages + row->passage_count++] = (struct pcs_passage){
+            .stack = builder->stack_places[found[i].stack],
+            .call = builder->labels.call_ranks[found[i].call],
+        };
+    }
+}
+
+static void build(struct builder *builder)
+{
+    const struct pcs_profile_options *options = &builder->profile->options;
+    pcs_labels_init(&builder->labels, builder->store->dict, &builder->owner->strings,
+                    options->lines);
+    make_tables(builder);
+    if (pcs_keys_set(builder->keys) & PCS_DATA_KEYS)
+        count_origins(builder);
+    pcs_rows_sum(&builder->sums, builder->store, builder->event_tables, options, &builder->labels);
+    int line_position = pcs_keys_find(builder->keys, PCS_KEY_DCACHELINE);
+    if (line_position >= 0)
+        summarize_lines(builder, (size_t)line_position);
+    pcs_labels_finish(&builder->labels, &builder->owner->result);
+    lay_out_rows(builder);
+    if (options->stacks)
+        lay_out_stacks(builder);
+    if (options->stacks && options->children)
+        lay_out_passages(builder);
+
+    pcs_labels_free(&builder->labels);
+    pcs_rows_free(&builder->sums);
+    free(builder->event_tables);
+    free(builder->line_ranks);
+    free(builder->row_places);
+    free(builder->stack_places);
+}
+
+struct pcs_result *pcs_profile_result(const struct pcs_profile *profile)
+{
+    struct owned_result *owner = PCS_NEW(struct owned_result);
+    owner->result = (struct pcs_result){
+        .keys = profile->options.keys,
+        .has_children = profile->options.children,
+        .has_stacks = profile->options.stacks,
+        .complete = !profile->damaged && !profile->truncated,
+        .watched = profile->watched,
+        .lost = profile->lost,
+        .throttled = profile->throttled,
+        .duration = pcs_saturating_add(profile->duration, profile->now),
+    };
+    struct builder builder = {.profile = profile, .keys = &profile->options.keys, .owner = owner};
+    struct pcs_store *gathered = NULL;
+    if (!profile->present->cells.count)
+        builder.store = profile->past;
+    else if (!profile->past->cells.count && !profile->present->names.count)
+        builder.store = profile->present;
+    else
+        builder.store = gathered = pcs_profile_gather(profile);
+    build(&builder);
+    pcs_store_free(gathered);
+    return &owner->result;
+}
+
+void pcs_result_free(struct pcs_result *result)
+{
+    if (!result)
+        return;
+    struct owned_result *owner = (struct owned_result *)result;
+    free((void *)result->sites);
+    free((void *)result->calls);
+    pcs_strings_free(&owner->strings);
+    pcs_arena_free(&owner->arena);
+    free(owner);
+}

@@ -1,0 +1,37 @@
+/* Private to lib/profile: sums a store's cells into rows, which are in no order yet. */
+#ifndef PCS_PROFILE_ROWS_H
+#define PCS_PROFILE_ROWS_H
+
+#include "profile/key_table.h"
+#include "profile/profile.h"
+
+struct pcs_row_sum {
+    struct pcs_cost self, children;
+    uint64_t hitm;
+    uint64_t timed_samples, timed_weight;
+};
+
+struct pcs_stack_key {
+    uint32_t row, call;
+};
+
+/* A pcs_passage, and its row. */
+struct pcs_row_passage {
+    uint32_t row, stack, call;
+};
+
+/* Each vector is indexed by the ids of the set before it. */
+struct pcs_rows {
+    struct pcs_set keys; /* arrays of uint32_t: the table, and then each key's value */
+    PCS_VEC(struct pcs_row_sum) sums;
+    struct pcs_set stacks; /* of struct pcs_stack_key */
+    PCS_VEC(struct pcs_cost) stack_costs;
+    PCS_VEC(struct pcs_row_passage) passages;
+};
+
+/* `tables` gives each event's table, or 0 to leave it out. */
+void pcs_rows_sum(struct pcs_rows *rows, const struct pcs_store *store, const uint32_t *tables,
+                  const struct pcs_profile_options *options, struct pcs_labels *labels);
+void pcs_rows_free(struct pcs_rows *rows);
+
+#endif

@@ -1,0 +1,45 @@
+/* Private to lib/profile: what a profile holds, for the files that finish or write it. */
+#ifndef PCS_PROFILE_STATE_H
+#define PCS_PROFILE_STATE_H
+
+#include "profile/events.h"
+#include "profile/profile.h"
+#include "profile/store.h"
+#include "profile/traffic.h"
+
+/* A profile that fades counts in these parts of a sample. */
+enum {
+    PCS_FADING_UNIT = 256
+};
+
+/* An event of the present recording. */
+struct pcs_route {
+    uint32_t event; /* the profile's, or 0 if its samples are not counted */
+    enum pcs_sampler sampler;
+};
+
+struct pcs_profile {
+    struct pcs_profile_options options;
+    uint32_t keep; /* enum pcs_keep */
+    struct pcs_profile_events events;
+    struct pcs_store *past; /* the recordings that have ended */
+    uint32_t recordings;    /* the present one too */
+    uint64_t lost, throttled, duration;
+    bool damaged, truncated, watched;
+
+    /* The present recording, whose frames may yet be given names. */
+    struct pcs_store *present;
+    struct pcs_intake intake;
+    struct pcs_traffic *traffic;      /* with the key dcacheline */
+    PCS_VEC(struct pcs_route) routes; /* by the recording's event ids */
+    bool has_clock;
+    uint64_t now;
+};
+
+/* All recordings so far in a new store, with every late name applied. */
+struct pcs_store *pcs_profile_gather(const struct pcs_profile *profile);
+
+/* The keys that a reduced stream must be able to answer for these options. */
+uint32_t pcs_profile_needed_keys(const struct pcs_profile_options *options);
+
+#endif

@@ -1,0 +1,254 @@
+#include "profile/store.h"
+
+#include "profile/cost.h"
+#include "profile/data_source.h"
+
+enum {
+    KEEP_FRAME = PCS_KEEP_SYMBOL | PCS_KEEP_MODULE | PCS_KEEP_LINE,
+    KEEP_THREAD = PCS_KEEP_COMM | PCS_KEEP_PID | PCS_KEEP_TID | PCS_KEEP_PPID | PCS_KEEP_ANCESTRY,
+    KEEP_DETAIL =
+        PCS_KEEP_ORIGIN | PCS_KEEP_DATA_SRC | PCS_KEEP_STATE | PCS_KEEP_WAKER | PCS_KEEP_BRANCH,
+};
+
+struct pcs_store *pcs_store_new(uint32_t keep)
+{
+    struct pcs_store *store = PCS_NEW(struct pcs_store);
+    store->keep = keep;
+    store->dict = pcs_dict_new();
+    store->details.key_size = sizeof(struct pcs_detail);
+    pcs_lines_init(&store->lines);
+    return store;
+}
+
+void pcs_store_free(struct pcs_store *store)
+{
+    if (!store)
+        return;
+    pcs_dict_free(store->dict);
+    PCS_VEC_FREE(&store->cells);
+    pcs_index_free(&store->index);
+    pcs_set_free(&store->details);
+    pcs_lines_free(&store->lines);
+    PCS_VEC_FREE(&store->names);
+    free(store);
+}
+
+const struct pcs_detail *pcs_store_detail(const struct pcs_store *store, uint32_t id)
+{
+    static const struct pcs_detail none;
+    return id ? pcs_set_key(&store->details, id) : &none;
+}
+
+struct pcs_sample pcs_store_sample(const struct pcs_store *store, const struct pcs_cell *cell)
+{
+    const struct pcs_detail *detail = pcs_store_detail(store, cell->key.detail);
+    return (struct pcs_sample){
+        .event = cell->key.event,
+        .thread = cell->key.thread,
+        .cpu = cell->key.cpu,
+        .frame = cell->key.frame,
+        .callers = cell->key.callers,
+        .weight = detail->timed,
+        .data_src = detail->data_src,
+        .flags = (detail->data_src ? PCS_SAMPLE_HAS_DATA_SRC : 0) |
+                 (detail->timed ? PCS_SAMPLE_HAS_WEIGHT : 0),
+        .branches = detail->branch,
+        .addr = detail->offset,
+        .origin = detail->origin,
+        .no_address = detail->no_address,
+        .op = detail->op,
+        .region = detail->region,
+        .variable = detail->variable,
+        .field = detail->field,
+        .state = detail->state,
+        .peer = detail->peer,
+        .peer_stack = detail->peer_stack,
+    };
+}
+
+void pcs_intake_open(struct pcs_intake *intake, const struct pcs_dict *from, struct pcs_store *to,
+                     const struct pcs_late_names *names, bool awaits_names)
+{
+    intake->store = to;
+    intake->main = intake->other = (struct pcs_projector){
+        .from = from,
+        .to = to->dict,
+        .keep = to->keep,
+        .names = names,
+        .awaits_names = awaits_names,
+    };
+    intake->other.keep = PCS_KEEP_SYMBOL | PCS_KEEP_COMM;
+    if (to->keep & PCS_KEEP_CACHE_LINE)
+        intake->other.keep |= PCS_KEEP_LINE | PCS_KEEP_INLINED;
+}
+
+void pcs_intake_close(struct pcs_intake *intake)
+{
+    pcs_projector_free(&intake->main);
+    pcs_projector_free(&intake->other);
+    intake->store = NULL;
+}
+
+static void project_address(struct pcs_projector *projector, const struct pcs_sample *sample,
+                            struct pcs_detail *detail)
+{
+    const struct pcs_region *region = pcs_dict_region(projector->from, sample->region);
+    const uint64_t offset = sample->addr - region->base;
+    pcs_region_id mapping = pcs_project(projector, PCS_KIND_REGION, sample->region);
+    struct pcs_region copy = *pcs_dict_region(projector->to, mapping);
+
+    /* A binary's .bss goes on in anonymous memory. */
+    if (sample->variable && region->module && region->kind != PCS_REGION_FILE) {
+        copy.kind = PCS_REGION_FILE;
+        copy.path = pcs_project(projector, PCS_KIND_STRING,
+                                pcs_dict_module(projector->from, region->module)->path);
+    }
+    if (projector->keep & PCS_KEEP_VARIABLE) {
+        pcs_symbol_id variable = sample->variable;
+        if (!variable)
+            variable = pcs_late_names_find(projector->names, region->module, offset, true);
+        detail->variable = pcs_project_exact_symbol(projector, variable);
+        if (!variable && projector->awaits_names)
+            copy.module = pcs_project_exact_module(projector, region->module);
+        if (variable || copy.module)
+            detail->offset = offset;
+    }
+    detail->region = pcs_dict_add_region(projector->to, &copy);
+}
+
+static pcs_branch_id project_branch(struct pcs_projector *projector, pcs_branch_id id)
+{
+    const struct pcs_branch *branch = pcs_dict_branch(projector->from, id);
+    struct pcs_branch copy = {
+        .from = pcs_project(projector, PCS_KIND_FRAME, branch->from),
+        .to = pcs_project(projector, PCS_KIND_FRAME, branch->to),
+        .flags = branch->flags & (PCS_BRANCH_MISPREDICTED | PCS_BRANCH_PREDICTED),
+    };
+    return pcs_dict_add_branch(projector->to, &copy);
+}
+
+static uint32_t add_detail(struct pcs_intake *intake, const struct pcs_sample *sample,
+                           uint32_t line)
+{
+    const uint32_t keep = intake->store->keep;
+    struct pcs_detail detail = {.line = line};
+    if (keep & PCS_KEEP_ORIGIN) {
+        detail.origin = sample->origin;
+        detail.no_address = sample->origin == PCS_ORIGIN_NONE ? sample->no_address : 0;
+    }
+    if (keep & PCS_KEEP_CACHE_LINE) {
+        detail.data_src = pcs_data_src_of(sample) & PCS_DATA_SRC_HITM;
+        detail.timed = (sample->flags & PCS_SAMPLE_HAS_WEIGHT) && sample->weight;
+    }
+    if ((keep & PCS_KEEP_MAPPING) && sample->origin != PCS_ORIGIN_NONE)
+        project_address(&intake->main, sample, &detail);
+    if (keep & PCS_KEEP_FIELD)
+        detail.field = pcs_project(&intake->main, PCS_KIND_STRING, sample->field);
+    if (keep & PCS_KEEP_OP)
+        detail.op = pcs_op_of(sample);
+    if (keep & PCS_KEEP_DATA_SRC)
+        detail.data_src = pcs_data_src_of(sample);
+    if (keep & PCS_KEEP_STATE)
+        detail.state = sample->state;
+    if (keep & PCS_KEEP_WAKER) {
+        detail.peer = pcs_project(&intake->other, PCS_KIND_THREAD, sample->peer);
+        detail.peer_stack = pcs_project_waker(&intake->other, sample->peer_stack);
+    }
+    if ((keep & PCS_KEEP_BRANCH) && sample->branches)
+        detail.branch = project_branch(&intake->other, sample->branches);
+    return pcs_set_add(&intake->store->details, &detail);
+}
+
+static uint32_t hash_cell(const struct pcs_cell_key *key)
+{
+    uint64_t place = (uint64_t)key->callers << 32 | key->frame;
+    uint64_t rest = ((uint64_t)key->detail << 32 | key->thread) * 0xd6e8feb86659fd93U;
+    return pcs_hash_u64(place + rest +
+                        ((uint64_t)key->event << 32 | key->cpu) * 0x9fb21c651e98df25U);
+}
+
+void pcs_intake_sample(struct pcs_intake *intake, const struct pcs_sample *sample, uint32_t event,
+                       uint32_t line, const struct pcs_cost *cost)
+{
+    struct pcs_store *store = intake->store;
+    struct pcs_projector *projector = &intake->main;
+    const uint32_t keep = store->keep;
+    const struct pcs_cell_key key = {
+        .event = event,
+        .thread = keep & KEEP_THREAD ? pcs_project(projector, PCS_KIND_THREAD, sample->thread) : 0,
+        .frame = keep & KEEP_FRAME ? pcs_project(projector, PCS_KIND_FRAME, sample->frame) : 0,
+        .callers =
+            keep & PCS_KEEP_CALLERS ? pcs_project(projector, PCS_KIND_STACK, sample->callers) : 0,
+        .cpu = keep & PCS_KEEP_CPU ? sample->cpu : PCS_UNKNOWN,
+        .detail = keep & KEEP_DETAIL ? add_detail(intake, sample, line) : 0,
+    };
+    uint32_t id, probe = 0, hash = hash_cell(&key);
+    while ((id = pcs_index_next(&store->index, hash, &probe))) {
+        struct pcs_cell *cell = &store->cells.items[id - 1];
+        if (memcmp(&cell->key, &key, sizeof key) == 0) {
+            pcs_cost_add(&cell->cost, cost);
+            return;
+        }
+    }
+    PCS_VEC_PUSH(&store->cells, (struct pcs_cell){.key = key, .cost = *cost});
+    pcs_index_insert(&store->index, hash, (uint32_t)store->cells.count);
+}
+
+void pcs_intake_name(struct pcs_intake *intake, const struct pcs_name *name)
+{
+    struct pcs_name copy = {
+        .module = pcs_project_exact_module(&intake->main, name->module),
+        .symbol = pcs_project_exact_symbol(&intake->main, name->symbol),
+    };
+    PCS_VEC_PUSH(&intake->store->names, copy);
+}
+
+/* Names may yet apply to later samples, but not in the code of a process that has faded away. */
+static void carry_names(struct pcs_intake *intake, const struct pcs_store *from)
+{
+    const pcs_memo *used = &intake->main.memos[PCS_KIND_FRAME];
+    bool *alive = pcs_alloc(from->dict->tables[PCS_KIND_MODULE].count, sizeof *alive);
+    for (pcs_frame_id frame = 0; frame < used->count; frame++)
+        if (used->items[frame])
+            alive[pcs_dict_frame(from->dict, frame)->module] = true;
+    for (size_t i = 0; i < from->names.count; i++) {
+        const struct pcs_name *name = &from->names.items[i];
+        if (alive[name->module] || !pcs_dict_module(from->dict, name->module)->space)
+            pcs_intake_name(intake, name);
+    }
+    free(alive);
+}
+
+void pcs_store_absorb(struct pcs_store *store, const struct pcs_store *from,
+                      const struct pcs_absorption *how)
+{
+    struct pcs_late_names *names =
+        pcs_late_names_new(from->dict, from->names.items, from->names.count);
+    struct pcs_intake intake;
+    pcs_intake_open(&intake, from->dict, store, names, how->awaits_names);
+    struct pcs_lines_move move = {
+        .from = &from->lines,
+        .to = &store->lines,
+        .projector = &intake.other,
+        .first_recording = how->first_recording,
+        .factor = how->fades ? how->factor : 1,
+    };
+    for (size_t i = 0; i < from->cells.count; i++) {
+        const struct pcs_cell *cell = &from->cells.items[i];
+        struct pcs_cost cost = how->fades ? pcs_cost_scale(&cell->cost, how->factor) : cell->cost;
+        /* Rounding alone would keep a cell for ever under a factor near 1. */
+        if (how->fades && how->factor < 1 && cost.samples && cost.samples == cell->cost.samples)
+            cost.samples--;
+        if (cost.samples < how->least_samples)
+            continue;
+        struct pcs_sample sample = pcs_store_sample(from, cell);
+        uint32_t event = how->events ? how->events[sample.event] : sample.event;
+        uint32_t line = pcs_lines_move_line(&move, pcs_store_detail(from, cell->key.detail)->line);
+        pcs_intake_sample(&intake, &sample, event, line, &cost);
+    }
+    pcs_lines_move_finish(&move);
+    if (how->awaits_names)
+        carry_names(&intake, from);
+    pcs_intake_close(&intake);
+    pcs_late_names_free(names);
+}

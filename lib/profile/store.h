@@ -1,0 +1,91 @@
+/*
+ * Private to lib/profile. A store sums samples that are equal in all that is kept of them. It is a
+ * reduced recording in memory, so merging, fading and applying late names are all one operation:
+ * adding one store's cells to another.
+ */
+#ifndef PCS_PROFILE_STORE_H
+#define PCS_PROFILE_STORE_H
+
+#include "profile/lines.h"
+#include "profile/result.h"
+
+/* What few keys need, set apart so that the usual cell stays small. */
+struct pcs_detail {
+    uint64_t offset; /* of the data address, in its module */
+    uint64_t data_src;
+    uint32_t line;
+    uint32_t timed; /* the sample had a latency */
+    uint32_t origin, no_address, op, state;
+    pcs_region_id region;
+    pcs_symbol_id variable;
+    pcs_string_id field;
+    pcs_thread_id peer;
+    pcs_stack_id peer_stack;
+    pcs_branch_id branch;
+};
+
+struct pcs_cell_key {
+    uint32_t event;
+    pcs_thread_id thread;
+    pcs_frame_id frame;
+    pcs_stack_id callers;
+    uint32_t cpu;
+    uint32_t detail;
+};
+
+struct pcs_cell {
+    struct pcs_cell_key key;
+    struct pcs_cost cost;
+};
+
+struct pcs_store {
+    uint32_t keep; /* enum pcs_keep */
+    struct pcs_dict *dict;
+    PCS_VEC(struct pcs_cell) cells; /* in the order that they first came */
+    struct pcs_index index;
+    struct pcs_set details;
+    struct pcs_lines lines;
+    PCS_VEC(struct pcs_name) names; /* not applied yet */
+};
+
+struct pcs_store *pcs_store_new(uint32_t keep);
+void pcs_store_free(struct pcs_store *store);
+
+/* A zeroed one for id 0. */
+const struct pcs_detail *pcs_store_detail(const struct pcs_store *store, uint32_t id);
+
+/* The cell as a sample of the store's dictionary, with no cost. */
+struct pcs_sample pcs_store_sample(const struct pcs_store *store, const struct pcs_cell *cell);
+
+/* Leads from a dictionary into a store. */
+struct pcs_intake {
+    struct pcs_store *store;
+    struct pcs_projector main;
+    struct pcs_projector other; /* for frames that are not the sample's: accesses, branches... */
+};
+
+/* `names` is for ids of `from`, and may be NULL. A zeroed intake can be closed too. */
+void pcs_intake_open(struct pcs_intake *intake, const struct pcs_dict *from, struct pcs_store *to,
+                     const struct pcs_late_names *names, bool awaits_names);
+void pcs_intake_close(struct pcs_intake *intake);
+
+/* `event` and `line` are the store's. Of the sample's branches, only the newest is kept. */
+void pcs_intake_sample(struct pcs_intake *intake, const struct pcs_sample *sample, uint32_t event,
+                       uint32_t line, const struct pcs_cost *cost);
+
+void pcs_intake_name(struct pcs_intake *intake, const struct pcs_name *name);
+
+/* A zeroed one adds everything as it is, and leaves nameless what has no name by now. */
+struct pcs_absorption {
+    const uint32_t *events; /* the new id of each event, or NULL */
+    uint32_t first_recording;
+    bool awaits_names; /* the recording goes on */
+    bool fades;
+    double factor;
+    uint64_t least_samples; /* a cell that has faded below this is dropped */
+};
+
+void pcs_store_absorb(struct pcs_store *store, const struct pcs_store *from,
+                      const struct pcs_absorption *how);
+
+#endif

@@ -1,0 +1,361 @@
+#include "profile/traffic.h"
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "profile/data_source.h"
+#include "profile/result.h"
+
+enum {
+    RECENT_THREADS = 4, /* that a line remembers */
+    MAX_INODES = 1 << 16,
+    LEAST_SWEEP = 1024,
+};
+
+#define LONGEST_SHORT_GAP (50 * PCS_MILLISECOND)
+#define LEAST_JITTER (PCS_MILLISECOND / 100)
+
+struct inode {
+    uint64_t number;
+    uint32_t major, minor;
+};
+
+/* A thread's timer samples have come on time from `since` to `last`: it has not left its CPU. */
+struct run {
+    uint64_t since, last;
+};
+
+/* A thread's latest access to a line. */
+struct touch {
+    uint32_t visitor, access, cpu;
+    uint32_t order; /* among the line's touches; it may wrap around */
+};
+
+struct recent {
+    struct touch touches[RECENT_THREADS]; /* the newest first, one for each thread */
+};
+
+struct visitor_key {
+    uint32_t line, pid, tid;
+};
+
+/* A thread's latest sample on a line. Watchpoint hits come in bursts, so they do not count here. */
+struct visitor {
+    uint64_t time;
+    uint64_t gap; /* before that sample */
+    uint32_t cpu, order;
+    uint32_t samples; /* stops at 2 */
+};
+
+struct pcs_traffic {
+    uint32_t recording;
+    struct pcs_set inodes;
+    PCS_VEC(uint64_t) first_generations; /* by id in `inodes` */
+    struct pcs_map runs;                 /* by pid and tid */
+    size_t sweep_at;
+
+    PCS_VEC(struct recent) recents; /* by line */
+    struct pcs_set visitor_keys;
+    PCS_VEC(struct visitor) visitors;
+};
+
+/* A sample, as far as it concerns all the lines that it touches. */
+struct sighting {
+    const struct pcs_sample *sample;
+    uint64_t time;
+    uint64_t running_since; /* 0 where samples cannot tell, so that no gap is doubted */
+    uint32_t pid, tid;
+    enum pcs_sampler sampler;
+};
+
+struct pcs_traffic *pcs_traffic_new(uint32_t recording)
+{
+    struct pcs_traffic *traffic = PCS_NEW(struct pcs_traffic);
+    traffic->recording = recording;
+    traffic->inodes.key_size = sizeof(struct inode);
+    traffic->visitor_keys.key_size = sizeof(struct visitor_key);
+    traffic->sweep_at = LEAST_SWEEP;
+    return traffic;
+}
+
+void pcs_traffic_forget_lines(struct pcs_traffic *traffic)
+{
+    PCS_VEC_FREE(&traffic->recents);
+    PCS_VEC_FREE(&traffic->visitors);
+    pcs_set_free(&traffic->visitor_keys);
+}
+
+void pcs_traffic_free(struct pcs_traffic *traffic)
+{
+    if (!traffic)
+        return;
+    pcs_traffic_forget_lines(traffic);
+    for (size_t i = 0; i < traffic->runs.entries.count; i++)
+        free(traffic->runs.entries.items[i].pointer);
+    pcs_map_free(&traffic->runs);
+    pcs_set_free(&traffic->inodes);
+    PCS_VEC_FREE(&traffic->first_generations);
+    free(traffic);
+}
+
+/*
+ * Generation 0, unknown, means the inode's first known one. Calling that one 0 as well joins the
+ * two, whichever of them is seen first.
+ */
+static uint64_t settle_generation(struct pcs_traffic *traffic, struct inode inode,
+                                  uint64_t generation)
+{
+    if (!generation)
+        return 0;
+    uint32_t id = pcs_set_find(&traffic->inodes, &inode);
+    if (!id && traffic->inodes.count < MAX_INODES) {
+        id = pcs_set_add(&traffic->inodes, &inode);
+        PCS_VEC_EXTEND(&traffic->first_generations, (size_t)id + 1);
+        traffic->first_generations.items[id] = generation;
+    }
+    return id && traffic->first_generations.items[id] == generation ? 0 : generation;
+}
+
+void pcs_traffic_mmap(struct pcs_traffic *traffic, const struct pcs_mmap2 *mmap)
+{
+    settle_generation(traffic, (struct inode){mmap->inode, mmap->major, mmap->minor},
+                      mmap->generation);
+}
+
+static uint64_t thread_key(uint32_t pid, uint32_t tid)
+{
+    return (uint64_t)pid << 32 | tid;
+}
+
+static void forget_run(struct pcs_traffic *traffic, uint64_t thread)
+{
+    free(pcs_map_pointer(&traffic->runs, thread));
+    pcs_map_remove(&traffic->runs, thread);
+}
+
+void pcs_traffic_exit(struct pcs_traffic *traffic, const struct pcs_fork *exit)
+{
+    forget_run(traffic, thread_key(exit->pid, exit->tid));
+}
+
+/* Exit records can be lost. */
+static void sweep_runs(struct pcs_traffic *traffic, uint64_t now)
+{
+    for (size_t i = traffic->runs.entries.count; i--;) {
+        const struct pcs_map_entry *entry = &traffic->runs.entries.items[i];
+        const struct run *run = entry->pointer;
+        if (now - run->last > LONGEST_SHORT_GAP)
+            forget_run(traffic, entry->key);
+    }
+    traffic->sweep_at = PCS_MAX(traffic->runs.entries.count * 2, LEAST_SWEEP);
+}
+
+static uint64_t running_since(struct pcs_traffic *traffic, const struct sighting *sighting)
+{
+    if (traffic->runs.entries.count >= traffic->sweep_at)
+        sweep_runs(traffic, sighting->time);
+    struct pcs_map_entry *entry =
+        pcs_map_add(&traffic->runs, thread_key(sighting->pid, sighting->tid));
+    uint64_t period = sighting->sample->period;
+    struct run *run = entry->pointer;
+    if (!run) {
+        run = entry->pointer = PCS_NEW(struct run);
+        run->since = sighting->time;
+    } else if (sighting->time - run->last > period + PCS_MAX(period / 10, LEAST_JITTER)) {
+        run->since = sighting->time;
+    }
+    run->last = sighting->time;
+    return run->since;
+}
+
+static struct pcs_line_key line_key(struct pcs_traffic *traffic, const struct pcs_region *region,
+                                    const struct sighting *sighting, uint64_t address)
+{
+    struct pcs_line_key key = {
+        .position = address,
+        .space = region->space,
+        .mode = sighting->sample->mode,
+        .recording = traffic->recording,
+    };
+    if (region->space || region->kind == PCS_REGION_KERNEL)
+        return key;
+    if (region->kind != PCS_REGION_FILE) {
+        key.inode = sighting->pid; /* nothing says that another process sees the same bytes */
+        return key;
+    }
+    key.in_file = true;
+    key.position = address - region->start + region->pgoff;
+    key.inode = region->inode;
+    key.major = region->major;
+    key.minor = region->minor;
+    key.generation = settle_generation(
+        traffic, (struct inode){region->inode, region->major, region->minor}, region->generation);
+    return key;
+}
+
+static uint32_t find_line(struct pcs_traffic *traffic, struct pcs_lines *lines,
+                          struct pcs_projector *projector, const struct sighting *sighting,
+                          uint64_t address)
+{
+    const struct pcs_region *region = pcs_dict_region(projector->from, sighting->sample->region);
+    struct pcs_line_key key = line_key(traffic, region, sighting, address);
+    bool is_new;
+    uint32_t line = pcs_lines_add(lines, &key, &is_new);
+    struct pcs_line_state *state = &lines->states.items[line];
+    if (is_new) {
+        state->address = address;
+        state->file_offset = address - region->start + region->pgoff;
+        state->region = pcs_project(projector, PCS_KIND_REGION, sighting->sample->region);
+        state->pid = sighting->pid;
+    }
+    if (is_new || (region->module && !state->module)) {
+        state->module = pcs_project_exact_module(projector, region->module);
+        state->module_offset = address - region->base;
+    }
+    state->address = PCS_MIN(state->address, address);
+    return line;
+}
+
+static bool same_cpu(uint32_t a, uint32_t b)
+{
+    return a == b && a != PCS_UNKNOWN;
+}
+
+/* Weighs the gap between the host's last sample on the line and this one, which is `touch`. */
+static void close_gap(struct pcs_lines *lines, uint32_t line, const struct recent *recent,
+                      const struct visitor *host, const struct touch *touch,
+                      const struct sighting *sighting)
+{
+    struct pcs_gaps *gaps = &lines->states.items[line].gaps;
+    uint64_t gap = sighting->time - host->time;
+    /* A thread that waits for its turn leaves a gap that is longer than the one before. */
+    bool is_short = host->samples > 1 && gap <= LONGEST_SHORT_GAP &&
+                    gap <= host->gap + PCS_MAX(host->gap / 4, LEAST_JITTER);
+    bool running = gap <= LONGEST_SHORT_GAP && sighting->running_since <= host->time;
+    bool visited = false, parallel = false;
+    for (const struct touch *guest = recent->touches; guest < recent->touches + RECENT_THREADS;
+         guest++) {
+        if (!guest->visitor || guest->visitor == touch->visitor ||
+            (int32_t)(guest->order - host->order) < 0)
+            continue;
+        visited = true;
+        if (same_cpu(guest->cpu, touch->cpu) || same_cpu(guest->cpu, host->cpu))
+            continue;
+        parallel = true;
+        if (is_short)
+            pcs_lines_add_meeting(lines, (struct pcs_meeting_key){touch->access, guest->access},
+                                  (struct pcs_meeting_counts){.met = 1, .firm = running});
+    }
+    gaps->visited += visited;
+    gaps->alone += is_short && !parallel;
+    gaps->met += is_short && parallel;
+    gaps->running += running && parallel;
+    gaps->firm += is_short && running && parallel;
+}
+
+static void put_first(struct recent *recent, struct touch touch)
+{
+    size_t at = 0;
+    while (at < RECENT_THREADS - 1 && recent->touches[at].visitor != touch.visitor)
+        at++;
+    memmove(recent->touches + 1, recent->touches, at * sizeof touch);
+    recent->touches[0] = touch;
+}
+
+static void visit(struct pcs_traffic *traffic, struct pcs_lines *lines, uint32_t line,
+                  uint32_t access, const struct sighting *sighting)
+{
+    struct visitor_key key = {.line = line, .pid = sighting->pid, .tid = sighting->tid};
+    uint32_t id = pcs_set_add(&traffic->visitor_keys, &key);
+    PCS_VEC_EXTEND(&traffic->visitors, (size_t)id + 1);
+    PCS_VEC_EXTEND(&traffic->recents, (size_t)line + 1);
+    struct visitor *visitor = &traffic->visitors.items[id];
+    struct recent *recent = &traffic->recents.items[line];
+    const struct touch touch = {
+        .visitor = id,
+        .access = access,
+        .cpu = sighting->sample->cpu,
+        .order = recent->touches[0].order + 1,
+    };
+    if (sighting->sampler != PCS_SAMPLER_WATCH) {
+        if (visitor->samples && sighting->time >= visitor->time)
+            close_gap(lines, line, recent, visitor, &touch, sighting);
+        *visitor = (struct visitor){
+            .time = sighting->time,
+            .gap = sighting->time - visitor->time,
+            .cpu = touch.cpu,
+            .order = touch.order,
+            .samples = PCS_MIN(visitor->samples + 1, 2),
+        };
+    }
+    uint64_t latest = traffic->visitors.items[recent->touches[0].visitor].time;
+    if (latest > sighting->time && latest - sighting->time > PCS_MILLISECOND / 100)
+        lines->states.items[line].gaps.disordered++;
+    put_first(recent, touch);
+}
+
+static struct pcs_access_counts counts_of(const struct sighting *sighting)
+{
+    const struct pcs_sample *sample = sighting->sample;
+    uint32_t op = pcs_op_of(sample);
+    /* The hardware reports a locked instruction as a load. */
+    if (op == PCS_OP_LOAD && (pcs_data_src_of(sample) & PERF_MEM_S(LOCK, LOCKED)))
+        op = PCS_OP_UPDATE;
+    double count = (double)sample->count;
+    return (struct pcs_access_counts){
+        .samples = count,
+        .watched = sighting->sampler == PCS_SAMPLER_WATCH ? count : 0,
+        .reads = op == PCS_OP_LOAD || op == PCS_OP_UPDATE ? count : 0,
+        .writes = op == PCS_OP_STORE || op == PCS_OP_UPDATE ? count : 0,
+    };
+}
+
+/* Notes the part of an access that lies in one line. */
+static uint32_t touch_line(struct pcs_traffic *traffic, struct pcs_lines *lines,
+                           struct pcs_projector *projector, const struct sighting *sighting,
+                           uint64_t address, uint32_t size)
+{
+    const struct pcs_sample *sample = sighting->sample;
+    uint16_t offset = address % PCS_LINE_BYTES;
+    struct pcs_access_key key = {
+        .line = find_line(traffic, lines, projector, sighting, address - offset),
+        .offset = offset,
+        .size = PCS_MIN(size, (uint32_t)PCS_LINE_BYTES - offset),
+        .pid = sighting->pid,
+        .tid = sighting->tid,
+        .frame =
+            pcs_project(projector, PCS_KIND_FRAME, sample->access ? sample->access : sample->frame),
+        .variable = pcs_project_exact_symbol(projector, sample->variable),
+        .field = pcs_project(projector, PCS_KIND_STRING, sample->field),
+    };
+    struct pcs_access_counts counts = counts_of(sighting);
+    uint32_t access = pcs_lines_add_access(lines, key, &counts);
+    /* A fault is a page's first use, which says nothing of how it is used afterwards. */
+    if (access && sighting->tid != PCS_UNKNOWN && sample->origin != PCS_ORIGIN_FAULT)
+        visit(traffic, lines, key.line, access, sighting);
+    return key.line;
+}
+
+uint32_t pcs_traffic_sample(struct pcs_traffic *traffic, struct pcs_lines *lines,
+                            struct pcs_projector *projector, const struct pcs_record *record,
+                            enum pcs_sampler sampler)
+{
+    const struct pcs_sample *sample = &record->sample;
+    const struct pcs_thread *thread = pcs_dict_thread(projector->from, sample->thread);
+    struct sighting sighting = {
+        .sample = sample,
+        .time = record->time,
+        .pid = sample->thread ? thread->pid : PCS_UNKNOWN,
+        .tid = sample->thread ? thread->tid : PCS_UNKNOWN,
+        .sampler = sample->origin == PCS_ORIGIN_WATCH ? PCS_SAMPLER_WATCH : sampler,
+    };
+    if (sighting.sampler == PCS_SAMPLER_TIMER)
+        sighting.running_since = running_since(traffic, &sighting);
+    if (sample->origin == PCS_ORIGIN_NONE)
+        return 0;
+
+    uint32_t line = touch_line(traffic, lines, projector, &sighting, sample->addr, sample->size);
+    uint32_t room = PCS_LINE_BYTES - sample->addr % PCS_LINE_BYTES;
+    if (sample->size > room)
+        touch_line(traffic, lines, projector, &sighting, sample->addr + room, sample->size - room);
+    return line;
+}
