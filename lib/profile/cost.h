@@ -24,15 +24,26 @@ static inline uint64_t pcs_round(double count)
     return count < 0x1p64 ? (uint64_t)(count + 0.5) : UINT64_MAX;
 }
 
-/* Not exact past 2^53, which only fading can afford. */
+/* Rounds down, so that fading ends. Not exact past 2^53, which only fading can afford. */
+static inline uint64_t pcs_scale(uint64_t count, double factor)
+{
+    double scaled = (double)count * factor;
+    return scaled < 0x1p64 ? (uint64_t)scaled : UINT64_MAX;
+}
+
 static inline struct pcs_cost pcs_cost_scale(const struct pcs_cost *cost, double factor)
 {
     return (struct pcs_cost){
-        .samples = pcs_round((double)cost->samples * factor),
-        .period = pcs_round((double)cost->period * factor),
-        .weight = pcs_round((double)cost->weight * factor),
+        .samples = pcs_scale(cost->samples, factor),
+        .period = pcs_scale(cost->period, factor),
+        .weight = pcs_scale(cost->weight, factor),
         .squares = cost->squares * factor,
     };
+}
+
+static inline bool pcs_cost_is_zero(const struct pcs_cost *cost)
+{
+    return !(cost->samples | cost->period | cost->weight);
 }
 
 #endif

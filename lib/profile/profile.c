@@ -27,12 +27,25 @@ struct pcs_profile *pcs_profile_new(const struct pcs_profile_options *options)
     return profile;
 }
 
+struct wait {
+    uint32_t cell;
+    struct pcs_cost cost;
+};
+
+static void forget_waits(struct pcs_profile *profile)
+{
+    for (size_t i = 0; i < profile->waits.entries.count; i++)
+        free(profile->waits.entries.items[i].pointer);
+    pcs_map_free(&profile->waits);
+}
+
 void pcs_profile_free(struct pcs_profile *profile)
 {
     if (!profile)
         return;
     pcs_intake_close(&profile->intake);
     pcs_traffic_free(profile->traffic);
+    forget_waits(profile);
     pcs_store_free(profile->past);
     pcs_store_free(profile->present);
     pcs_profile_events_free(&profile->events);
@@ -51,6 +64,7 @@ static void end_recording(struct pcs_profile *profile)
 {
     pcs_intake_close(&profile->intake);
     pcs_traffic_free(profile->traffic);
+    forget_waits(profile);
     profile->traffic = NULL;
     profile->routes.count = 0;
     profile->has_clock = false;
@@ -116,6 +130,9 @@ static bool add_event(struct pcs_profile *profile, const struct pcs_dict *dict,
     if (event->role == PCS_ROLE_WATCH) {
         route.sampler = PCS_SAMPLER_WATCH;
         profile->watched = true;
+    } else if (event->role == PCS_ROLE_OFF_CPU) {
+        route.joins_waits =
+            (profile->keep & PCS_KEEP_WAKER) && !profile->options.fades && !event->reduced_to;
     } else if (event->role == PCS_ROLE_CLOCK) {
         route.sampler = event->rate ? PCS_SAMPLER_TIMER : PCS_SAMPLER_OTHER;
         /* A second clock would count the same time again. A reduced stream's never overlap. */
@@ -152,6 +169,31 @@ static void add_branches(struct pcs_profile *profile, struct pcs_sample sample, 
     }
 }
 
+/* A long wait comes in parts with a count of 0, and only its last part knows who ended it. */
+static void add_wait(struct pcs_profile *profile, const struct pcs_sample *sample, uint32_t event,
+                     const struct pcs_cost *cost)
+{
+    uint32_t tid = pcs_dict_thread(profile->intake.main.from, sample->thread)->tid;
+    uint32_t cell = pcs_intake_sample(&profile->intake, sample, event, 0, cost);
+    struct wait *wait = pcs_map_pointer(&profile->waits, tid);
+    if (!sample->count) {
+        if (!wait)
+            wait = pcs_map_add(&profile->waits, tid)->pointer = PCS_NEW(struct wait);
+        if (wait->cell != cell)
+            *wait = (struct wait){.cell = cell};
+        pcs_cost_add(&wait->cost, cost);
+    } else if (wait) {
+        struct pcs_cell *from = &profile->present->cells.items[wait->cell];
+        struct pcs_cell *to = &profile->present->cells.items[cell];
+        from->cost.period -= wait->cost.period;
+        from->cost.weight -= wait->cost.weight;
+        from->cost.squares = PCS_MAX(from->cost.squares - wait->cost.squares, 0);
+        pcs_cost_add(&to->cost, &wait->cost);
+        free(wait);
+        pcs_map_remove(&profile->waits, tid);
+    }
+}
+
 static struct pcs_intake *intake_from(struct pcs_profile *profile, const struct pcs_dict *dict)
 {
     if (!profile->intake.store)
@@ -179,6 +221,8 @@ static void add_sample(struct pcs_profile *profile, const struct pcs_dict *dict,
         cost = pcs_cost_scale(&cost, PCS_FADING_UNIT);
     if ((profile->keep & PCS_KEEP_BRANCH) && sample->branches)
         add_branches(profile, *sample, route.event, line, cost);
+    else if (route.joins_waits && !line)
+        add_wait(profile, sample, route.event, &cost);
     else
         pcs_intake_sample(intake, sample, route.event, line, &cost);
 }
@@ -215,6 +259,7 @@ bool pcs_profile_add(struct pcs_profile *profile, const struct pcs_dict *dict,
         add_loss(profile, &record->lost);
         break;
     case PCS_RECORD_GAP:
+        forget_waits(profile);
         profile->truncated |= record->gap.reason == PCS_DAMAGE_TRUNCATED;
         profile->damaged |= record->gap.reason != PCS_DAMAGE_TRUNCATED;
         break;

@@ -16,7 +16,8 @@ struct pcs_profile_options {
     bool children;     /* also charge each sample to its callers' rows, once each */
     bool stacks;       /* keep each row's stacks */
     bool lines;        /* and tell their sites apart by source line */
-    bool fades;        /* pcs_profile_fade will be called */
+    double passage_limit; /* rows under this percentage of their table get no passages */
+    bool fades;           /* pcs_profile_fade will be called */
 
     /* What the caller picks samples by, so that a reduced stream that cannot tell is refused. */
     uint32_t filter_keys;  /* a set of PCS_KEY_BIT */

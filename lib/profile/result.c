@@ -83,22 +83,45 @@ static void make_tables(struct builder *builder)
 }
 
 /* Values from a later version count as unstated. */
-static void count_origins(struct builder *builder)
+static void count_origin(struct pcs_table *table, const struct pcs_detail *detail, uint64_t samples)
+{
+    table->origins[PCS_MIN(detail->origin, PCS_ORIGIN_UNSTATED)] += samples;
+    if (detail->origin == PCS_ORIGIN_NONE)
+        table->no_address[detail->no_address < PCS_NO_ADDRESS_COUNT ? detail->no_address : 0] +=
+            samples;
+}
+
+static void count_stack_end(struct pcs_table *table, uint32_t end, uint64_t samples)
+{
+    if (end == PCS_STACK_MISSING)
+        table->missing_stacks += samples;
+    else if (end != PCS_STACK_UNSTATED && end != PCS_STACK_WHOLE)
+        table->cut_stacks += samples;
+}
+
+/* Counts what the samples lack, for the notes under a table. */
+static void count_shortfalls(struct builder *builder)
 {
     const struct pcs_store *store = builder->store;
+    const uint32_t stack_count = store->dict->tables[PCS_KIND_STACK].count;
+    uint8_t *ends = pcs_alloc(stack_count, sizeof *ends);
+    for (pcs_stack_id id = 0; id < stack_count; id++)
+        ends[id] = id < PCS_FIRST_STACK ? id : ends[pcs_dict_stack(store->dict, id)->parent];
     for (size_t i = 0; i < store->cells.count; i++) {
         const struct pcs_cell *cell = &store->cells.items[i];
-        const struct pcs_detail *detail = pcs_store_detail(store, cell->key.detail);
         if (!builder->event_tables[cell->key.event])
             continue;
         struct pcs_table *table = &builder->tables[builder->event_tables[cell->key.event] - 1];
-        table->origins[PCS_MIN(detail->origin, PCS_ORIGIN_UNSTATED)] += cell->cost.samples;
-        if (detail->origin == PCS_ORIGIN_NONE)
-            table->no_address[detail->no_address < PCS_NO_ADDRESS_COUNT ? detail->no_address : 0] +=
-                cell->cost.samples;
+        count_stack_end(table, ends[cell->key.callers], cell->cost.samples);
+        if (store->keep & PCS_KEEP_ORIGIN)
+            count_origin(table, pcs_store_detail(store, cell->key.detail), cell->cost.samples);
     }
+    free(ends);
+
     for (size_t i = 0; i < builder->owner->result.table_count; i++) {
         struct pcs_table *table = &builder->tables[i];
+        table->cut_stacks = whole_count(builder, table->cut_stacks);
+        table->missing_stacks = whole_count(builder, table->missing_stacks);
         for (size_t origin = 0; origin < PCS_COUNT(table->origins); origin++)
             table->origins[origin] = whole_count(builder, table->origins[origin]);
         for (size_t reason = 0; reason < PCS_COUNT(table->no_address); reason++)
@@ -289,8 +312,7 @@ static void build(struct builder *builder)
     pcs_labels_init(&builder->labels, builder->store->dict, &builder->owner->strings,
                     options->lines);
     make_tables(builder);
-    if (pcs_keys_set(builder->keys) & PCS_DATA_KEYS)
-        count_origins(builder);
+    count_shortfalls(builder);
     pcs_rows_sum(&builder->sums, builder->store, builder->event_tables, options, &builder->labels);
     int line_position = pcs_keys_find(builder->keys, PCS_KEY_DCACHELINE);
     if (line_position >= 0)

@@ -125,7 +125,7 @@ struct pcs_row {
     const struct pcs_row_stack *stacks;
     size_t stack_count;
 
-    /* With both `stacks` and `children`. Their stacks add up to `children`. */
+    /* With `stacks` and `children`, and not under `passage_limit`. They add up to `children`. */
     const struct pcs_passage *passages;
     size_t passage_count;
 };
@@ -140,6 +140,9 @@ struct pcs_table {
     size_t row_count;
     const struct pcs_row_stack *stacks; /* those of all rows */
     size_t stack_count;
+
+    /* Where stacks are kept: samples whose stack is cut short, or has no user part at all. */
+    uint64_t cut_stacks, missing_stacks;
 
     /* With any of PCS_DATA_KEYS: samples by enum pcs_origin, and those with none by the reason. */
     uint64_t origins[PCS_ORIGIN_UNSTATED + 1];

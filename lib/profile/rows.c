@@ -8,23 +8,26 @@ struct caller {
     uint32_t context, row;
 };
 
-/* So that a cell is charged to a row once, however often the row recurs in its stack. */
-struct mark {
-    uint32_t cell;
-    uint32_t passage;
+/* A row that a cell's stack passes through, and its outermost frame there. */
+struct crossing {
+    uint32_t row;
+    pcs_stack_id stack; /* 0 for the sampled frame */
 };
 
 struct summer {
     struct pcs_rows *rows;
+    const struct pcs_store *store;
+    const uint32_t *tables;
     const struct pcs_profile_options *options;
     struct pcs_view view;
     uint32_t values[1 + PCS_KEY_COUNT];
+    PCS_VEC(uint32_t) stack_cells; /* for each of rows->stacks, in order: a cell that has it */
 
     /* For `children`. */
-    struct pcs_set contexts;    /* as rows->keys, without the values of PCS_FRAME_KEYS */
-    struct caller *callers;     /* by stack */
-    PCS_VEC(struct mark) marks; /* by row */
-    bool by_line;
+    struct pcs_set contexts; /* as rows->keys, without the values of PCS_FRAME_KEYS */
+    struct caller *callers;  /* by stack */
+    PCS_VEC(struct crossing) crossings;
+    PCS_VEC(uint32_t) places; /* by row: its index in `crossings`, if it is there */
 };
 
 /* Works out the values of the keys in `set`, and finds the row. */
@@ -48,38 +51,36 @@ static uint32_t find_context(struct summer *summer)
     return pcs_set_add(&summer->contexts, summer->values);
 }
 
-/* Charges a row. Returns its passage through `new_stack`, unless that is 0. */
-static struct pcs_row_passage *charge(struct summer *summer, uint32_t row, uint32_t cell,
-                                      const struct pcs_cost *cost, uint32_t new_stack)
+/* Turns to a cell and returns its own row. */
+static uint32_t view_cell(struct summer *summer, const struct pcs_cell *cell)
 {
-    struct pcs_rows *rows = summer->rows;
-    PCS_VEC_EXTEND(&summer->marks, (size_t)row + 1);
-    struct mark *mark = &summer->marks.items[row];
-    if (mark->cell != cell) {
-        *mark = (struct mark){.cell = cell, .passage = (uint32_t)rows->passages.count};
-        pcs_cost_add(&rows->sums.items[row].children, cost);
-        if (new_stack)
-            PCS_VEC_PUSH(&rows->passages, (struct pcs_row_passage){.row = row, .stack = new_stack});
+    summer->values[0] = summer->tables[cell->key.event];
+    summer->view.cell = cell->key;
+    summer->view.detail = pcs_store_detail(summer->store, cell->key.detail);
+    return find_row(summer, UINT32_MAX);
+}
+
+/* A row that recurs in a stack is listed once. */
+static void cross(struct summer *summer, uint32_t row, pcs_stack_id stack)
+{
+    if (row >= summer->places.count)
+        PCS_VEC_EXTEND(&summer->places, (size_t)row + 1);
+    uint32_t *place = &summer->places.items[row];
+    if (*place < summer->crossings.count && summer->crossings.items[*place].row == row) {
+        summer->crossings.items[*place].stack = stack;
+    } else {
+        *place = (uint32_t)summer->crossings.count;
+        PCS_VEC_PUSH(&summer->crossings, (struct crossing){row, stack});
     }
-    return new_stack ? &rows->passages.items[mark->passage] : NULL;
 }
 
-/* A source line is that of the innermost inlined call; a symbol is the function around them all. */
-static uint32_t passage_call(const struct summer *summer, pcs_stack_id callers, pcs_frame_id frame)
+/* For the cell in view. */
+static void list_crossings(struct summer *summer, uint32_t own_row)
 {
-    uint32_t call = pcs_label_stack(summer->view.labels, PCS_CHAIN_OF_SITES, callers, frame);
-    return summer->by_line ? call : pcs_label_outer_call(summer->view.labels, call);
-}
-
-static void charge_callers(struct summer *summer, uint32_t cell_id, const struct pcs_cell *cell,
-                           uint32_t own_row, uint32_t new_stack)
-{
-    struct pcs_row_passage *passage = charge(summer, own_row, cell_id, &cell->cost, new_stack);
-    if (passage)
-        passage->call = passage_call(summer, cell->key.callers, cell->key.frame);
-
+    summer->crossings.count = 0;
+    cross(summer, own_row, 0);
     const uint32_t context = find_context(summer);
-    for (pcs_stack_id at = cell->key.callers; at >= PCS_FIRST_STACK;) {
+    for (pcs_stack_id at = summer->view.cell.callers; at >= PCS_FIRST_STACK;) {
         const struct pcs_stack *stack = pcs_dict_stack(summer->view.dict, at);
         struct caller *caller = &summer->callers[at];
         if (caller->context != context) {
@@ -87,15 +88,12 @@ static void charge_callers(struct summer *summer, uint32_t cell_id, const struct
             summer->view.cell.callers = stack->parent;
             *caller = (struct caller){context, find_row(summer, PCS_FRAME_KEYS)};
         }
-        passage = charge(summer, caller->row, cell_id, &cell->cost, new_stack);
-        if (passage)
-            passage->call = passage_call(summer, at, 0);
+        cross(summer, caller->row, at);
         at = stack->parent;
     }
 }
 
-/* Returns the stack's id if the row did not have it yet, and otherwise 0. */
-static uint32_t add_stack(struct summer *summer, uint32_t row, const struct pcs_cell *cell)
+static void add_stack(struct summer *summer, uint32_t row, const struct pcs_cell *cell)
 {
     struct pcs_rows *rows = summer->rows;
     struct pcs_stack_key key = {
@@ -103,15 +101,17 @@ static uint32_t add_stack(struct summer *summer, uint32_t row, const struct pcs_
         .call = pcs_label_stack(summer->view.labels, PCS_CHAIN_OF_SITES, cell->key.callers,
                                 cell->key.frame),
     };
-    uint32_t known = rows->stacks.count, id = pcs_set_add(&rows->stacks, &key);
-    PCS_VEC_EXTEND(&rows->stack_costs, (size_t)id + 1);
+    uint32_t id = pcs_set_add(&rows->stacks, &key);
+    if (id > summer->stack_cells.count) {
+        PCS_VEC_PUSH(&summer->stack_cells, (uint32_t)(cell - summer->store->cells.items));
+        PCS_VEC_EXTEND(&rows->stack_costs, (size_t)id + 1);
+    }
     pcs_cost_add(&rows->stack_costs.items[id], &cell->cost);
-    return id > known ? id : 0;
 }
 
-static void add_cell(struct summer *summer, uint32_t cell_id, const struct pcs_cell *cell)
+static void add_cell(struct summer *summer, const struct pcs_cell *cell)
 {
-    uint32_t row = find_row(summer, UINT32_MAX);
+    uint32_t row = view_cell(summer, cell);
     struct pcs_row_sum *sum = &summer->rows->sums.items[row];
     pcs_cost_add(&sum->self, &cell->cost);
     if (summer->view.detail->data_src & PCS_DATA_SRC_HITM)
@@ -120,11 +120,64 @@ static void add_cell(struct summer *summer, uint32_t cell_id, const struct pcs_c
         sum->timed_samples += cell->cost.samples;
         sum->timed_weight += cell->cost.weight;
     }
-    uint32_t new_stack = summer->options->stacks ? add_stack(summer, row, cell) : 0;
-    if (summer->options->children)
-        charge_callers(summer, cell_id, cell, row, new_stack);
-    else
+    if (summer->options->stacks)
+        add_stack(summer, row, cell);
+    if (!summer->options->children) {
         sum->children = sum->self;
+        return;
+    }
+    list_crossings(summer, row);
+    for (size_t i = 0; i < summer->crossings.count; i++)
+        pcs_cost_add(&summer->rows->sums.items[summer->crossings.items[i].row].children,
+                     &cell->cost);
+}
+
+static uint32_t table_of(const struct pcs_rows *rows, uint32_t row)
+{
+    return *(const uint32_t *)pcs_set_key(&rows->keys, row);
+}
+
+/* By row, whether it reaches `passage_limit`, with room for rounding. The caller frees it. */
+static bool *find_large_rows(const struct summer *summer)
+{
+    const struct pcs_rows *rows = summer->rows;
+    PCS_VEC(double) totals = {0};
+    for (uint32_t row = 1; row <= rows->keys.count; row++) {
+        PCS_VEC_EXTEND(&totals, (size_t)table_of(rows, row) + 1);
+        totals.items[table_of(rows, row)] += (double)rows->sums.items[row].self.weight;
+    }
+    bool *large = pcs_alloc((size_t)rows->keys.count + 1, sizeof *large);
+    for (uint32_t row = 1; row <= rows->keys.count; row++)
+        large[row] = (double)rows->sums.items[row].children.weight * 101 >=
+                     totals.items[table_of(rows, row)] * summer->options->passage_limit;
+    PCS_VEC_FREE(&totals);
+    return large;
+}
+
+static void list_passages(struct summer *summer)
+{
+    struct pcs_labels *labels = summer->view.labels;
+    /* A source line is the innermost inlined call's; a symbol is the function around them all. */
+    const bool by_line = pcs_keys_find(&summer->options->keys, PCS_KEY_SRCLINE) >= 0;
+    bool *large = find_large_rows(summer);
+    for (uint32_t stack = 1; stack <= summer->stack_cells.count; stack++) {
+        const struct pcs_stack_key *key = pcs_set_key(&summer->rows->stacks, stack);
+        list_crossings(
+            summer,
+            view_cell(summer, &summer->store->cells.items[summer->stack_cells.items[stack - 1]]));
+        for (size_t i = 0; i < summer->crossings.count; i++) {
+            const struct crossing *crossing = &summer->crossings.items[i];
+            if (!large[crossing->row])
+                continue;
+            uint32_t call = crossing->stack
+                                ? pcs_label_stack(labels, PCS_CHAIN_OF_SITES, crossing->stack, 0)
+                                : key->call;
+            call = by_line ? call : pcs_label_outer_call(labels, call);
+            PCS_VEC_PUSH(&summer->rows->passages,
+                         (struct pcs_row_passage){crossing->row, stack, call});
+        }
+    }
+    free(large);
 }
 
 void pcs_rows_sum(struct pcs_rows *rows, const struct pcs_store *store, const uint32_t *tables,
@@ -137,23 +190,25 @@ void pcs_rows_sum(struct pcs_rows *rows, const struct pcs_store *store, const ui
     };
     struct summer summer = {
         .rows = rows,
+        .store = store,
+        .tables = tables,
         .options = options,
         .view = {.labels = labels, .dict = store->dict},
         .contexts.key_size = key_size,
         .callers = pcs_alloc(store->dict->tables[PCS_KIND_STACK].count, sizeof(struct caller)),
-        .by_line = pcs_keys_find(&options->keys, PCS_KEY_SRCLINE) >= 0,
     };
     for (size_t i = 0; i < store->cells.count; i++) {
         const struct pcs_cell *cell = &store->cells.items[i];
-        summer.values[0] = tables[cell->key.event];
-        summer.view.cell = cell->key;
-        summer.view.detail = pcs_store_detail(store, cell->key.detail);
-        if (summer.values[0])
-            add_cell(&summer, (uint32_t)i + 1, cell);
+        if (tables[cell->key.event] && !pcs_cost_is_zero(&cell->cost))
+            add_cell(&summer, cell);
     }
+    if (options->children && options->stacks)
+        list_passages(&summer);
+    PCS_VEC_FREE(&summer.stack_cells);
     pcs_set_free(&summer.contexts);
     free(summer.callers);
-    PCS_VEC_FREE(&summer.marks);
+    PCS_VEC_FREE(&summer.crossings);
+    PCS_VEC_FREE(&summer.places);
 }
 
 void pcs_rows_free(struct pcs_rows *rows)

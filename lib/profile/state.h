@@ -2,6 +2,7 @@
 #ifndef PCS_PROFILE_STATE_H
 #define PCS_PROFILE_STATE_H
 
+#include "base/map.h"
 #include "profile/events.h"
 #include "profile/profile.h"
 #include "profile/store.h"
@@ -16,6 +17,7 @@ enum {
 struct pcs_route {
     uint32_t event; /* the profile's, or 0 if its samples are not counted */
     enum pcs_sampler sampler;
+    bool joins_waits;
 };
 
 struct pcs_profile {
@@ -32,6 +34,7 @@ struct pcs_profile {
     struct pcs_intake intake;
     struct pcs_traffic *traffic;      /* with the key dcacheline */
     PCS_VEC(struct pcs_route) routes; /* by the recording's event ids */
+    struct pcs_map waits;             /* by tid: the parts so far of a wait that goes on */
     bool has_clock;
     uint64_t now;
 };

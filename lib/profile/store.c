@@ -167,8 +167,8 @@ static uint32_t hash_cell(const struct pcs_cell_key *key)
                         ((uint64_t)key->event << 32 | key->cpu) * 0x9fb21c651e98df25U);
 }
 
-void pcs_intake_sample(struct pcs_intake *intake, const struct pcs_sample *sample, uint32_t event,
-                       uint32_t line, const struct pcs_cost *cost)
+uint32_t pcs_intake_sample(struct pcs_intake *intake, const struct pcs_sample *sample,
+                           uint32_t event, uint32_t line, const struct pcs_cost *cost)
 {
     struct pcs_store *store = intake->store;
     struct pcs_projector *projector = &intake->main;
@@ -187,11 +187,12 @@ void pcs_intake_sample(struct pcs_intake *intake, const struct pcs_sample *sampl
         struct pcs_cell *cell = &store->cells.items[id - 1];
         if (memcmp(&cell->key, &key, sizeof key) == 0) {
             pcs_cost_add(&cell->cost, cost);
-            return;
+            return id - 1;
         }
     }
     PCS_VEC_PUSH(&store->cells, (struct pcs_cell){.key = key, .cost = *cost});
     pcs_index_insert(&store->index, hash, (uint32_t)store->cells.count);
+    return (uint32_t)store->cells.count - 1;
 }
 
 void pcs_intake_name(struct pcs_intake *intake, const struct pcs_name *name)
@@ -219,6 +220,14 @@ static void carry_names(struct pcs_intake *intake, const struct pcs_store *from)
     free(alive);
 }
 
+/* A wait that goes on has weight but counts as no sample. Its squares tell how much is left. */
+static bool has_faded(const struct pcs_cost *cost, uint64_t least_samples)
+{
+    double weight = (double)cost->weight;
+    return cost->samples < least_samples &&
+           weight * weight <= cost->squares * (double)least_samples;
+}
+
 void pcs_store_absorb(struct pcs_store *store, const struct pcs_store *from,
                       const struct pcs_absorption *how)
 {
@@ -236,10 +245,7 @@ void pcs_store_absorb(struct pcs_store *store, const struct pcs_store *from,
     for (size_t i = 0; i < from->cells.count; i++) {
         const struct pcs_cell *cell = &from->cells.items[i];
         struct pcs_cost cost = how->fades ? pcs_cost_scale(&cell->cost, how->factor) : cell->cost;
-        /* Rounding alone would keep a cell for ever under a factor near 1. */
-        if (how->fades && how->factor < 1 && cost.samples && cost.samples == cell->cost.samples)
-            cost.samples--;
-        if (cost.samples < how->least_samples)
+        if (pcs_cost_is_zero(&cost) || (how->fades && has_faded(&cost, how->least_samples)))
             continue;
         struct pcs_sample sample = pcs_store_sample(from, cell);
         uint32_t event = how->events ? how->events[sample.event] : sample.event;

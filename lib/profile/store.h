@@ -69,9 +69,12 @@ void pcs_intake_open(struct pcs_intake *intake, const struct pcs_dict *from, str
                      const struct pcs_late_names *names, bool awaits_names);
 void pcs_intake_close(struct pcs_intake *intake);
 
-/* `event` and `line` are the store's. Of the sample's branches, only the newest is kept. */
-void pcs_intake_sample(struct pcs_intake *intake, const struct pcs_sample *sample, uint32_t event,
-                       uint32_t line, const struct pcs_cost *cost);
+/*
+ * Returns the index of the sample's cell. `event` and `line` are the store's. Of the sample's
+ * branches, only the newest is kept.
+ */
+uint32_t pcs_intake_sample(struct pcs_intake *intake, const struct pcs_sample *sample,
+                           uint32_t event, uint32_t line, const struct pcs_cost *cost);
 
 void pcs_intake_name(struct pcs_intake *intake, const struct pcs_name *name);
 
