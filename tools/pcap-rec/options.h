@@ -12,7 +12,8 @@ struct rec_texts {
 };
 
 struct rec_options {
-    char **command; /* ends in NULL; NULL if there is none */
+    char **arguments; /* the whole command line */
+    char **command;   /* ends in NULL; NULL if there is none */
     struct pcs_id_list pids, tids;
     bool all_cpus;
     struct pcs_cpus cpus; /* empty without -C */
@@ -27,6 +28,9 @@ struct rec_options {
     const char *import_path; /* "-" for standard input; NULL to record from the kernel */
     const char *symfs;
 };
+
+/* By enum pcs_call_graph. */
+extern const char *const rec_call_graph_names[];
 
 /* Fills both. Exits after wrong usage, --help and --version. */
 void rec_options_parse(struct rec_options *options, struct pcs_cli *cli, int argc, char **argv);

@@ -1,0 +1,33 @@
+/* Opens the taps that a target needs, and knows which tasks it found there. */
+#ifndef PCS_CAPTURE_ATTACH_H
+#define PCS_CAPTURE_ATTACH_H
+
+#include "capture/taps.h"
+#include "capture/target.h"
+
+/* A task that the user named. The recording ends with the last of them. */
+struct pcs_named_task {
+    struct pcs_thread_ref thread;
+    uint64_t born;
+    bool whole_process;
+};
+
+/* A zeroed one is empty. */
+struct pcs_attachment {
+    PCS_VEC(struct pcs_thread_ref) threads; /* by process, each with its main thread first */
+    PCS_VEC(struct pcs_named_task) named;
+    bool ends_with_named;
+    bool sees_outsiders; /* the taps also sample tasks outside the PID namespace */
+    bool has_twins;      /* some thread may have inherited taps and been given its own as well */
+};
+
+PCS_MUST_CHECK bool pcs_attach(struct pcs_attachment *attachment, struct pcs_taps *taps,
+                               const struct pcs_target *target, const struct pcs_notes *notes,
+                               struct pcs_error *error);
+
+/* Whether tasks were named and all have ended. It costs a read of /proc. */
+bool pcs_attachment_ended(struct pcs_attachment *attachment);
+
+void pcs_attachment_free(struct pcs_attachment *attachment);
+
+#endif

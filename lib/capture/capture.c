@@ -1,0 +1,271 @@
+/* Sets a capture up, and runs its drain thread. */
+#include "capture/capture.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/delivery.h"
+#include "capture/proc.h"
+
+/* Short enough that a brief process is often still there to be asked about its files. */
+#define ROUND_INTERVAL (25 * PCS_MILLISECOND)
+
+/*
+ * A record gets its time a moment before it shows in its ring. Its thread does nothing meanwhile,
+ * so even one that is later than this cannot fall behind a record that it caused.
+ */
+#define LATENESS (5 * PCS_MILLISECOND)
+
+enum {
+    QUEUE_BYTES = 32 << 20,
+    QUEUE_BYTES_PER_CPU = 8 << 20,
+    MOST_QUEUE_BYTES = 512 << 20,
+    DRAIN_NICENESS = -10,
+};
+
+struct pcs_capture {
+    const struct pcs_target *target;
+    struct pcs_rings rings;
+    struct pcs_taps *taps;
+    struct pcs_attachment attachment;
+    struct pcs_queue *queue;
+    PCS_VEC(struct pcs_capture_observer) observers;
+    uint64_t interval;
+    int64_t clock_offset;
+    uint64_t start, end;
+
+    int stop_fd;
+    pthread_t thread;
+    bool started;
+    struct pcs_buffer scratch;
+};
+
+static void raise_soft_limit(int resource)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
+}
+
+static bool open_rings(struct pcs_capture *capture, const struct pcs_events *events,
+                       size_t ring_bytes, const struct pcs_notes *notes, struct pcs_error *error)
+{
+    struct pcs_cpus online = {0};
+    pcs_cpus_online(&online);
+    const struct pcs_cpus *sampled = capture->target->cpus ? capture->target->cpus : &online;
+    for (int cpu = 0; cpu < PCS_MAX_CPUS; cpu++)
+        if (pcs_cpus_has(sampled, cpu) && !pcs_cpus_has(&online, cpu))
+            return PCS_FAIL(error, "CPU %d is not online; see /sys/devices/system/cpu/online", cpu);
+
+    int count = pcs_cpus_count(sampled);
+    capture->queue = pcs_queue_new(
+        PCS_MIN(QUEUE_BYTES + (size_t)count * QUEUE_BYTES_PER_CPU, (size_t)MOST_QUEUE_BYTES));
+    return pcs_rings_open(&capture->rings, &online, sampled,
+                          ring_bytes ? ring_bytes : pcs_rings_size_for(events, count), notes,
+                          error);
+}
+
+static bool set_up(struct pcs_capture *capture, const struct pcs_events *events, size_t ring_bytes,
+                   const struct pcs_notes *notes, struct pcs_error *error)
+{
+    raise_soft_limit(RLIMIT_NOFILE);
+    raise_soft_limit(RLIMIT_MEMLOCK);
+    if ((capture->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0)
+        return PCS_FAIL_ERRNO(error, "cannot make an eventfd");
+    if (!open_rings(capture, events, ring_bytes, notes, error))
+        return false;
+    capture->taps = pcs_taps_new(events, &capture->rings);
+    return pcs_attach(&capture->attachment, capture->taps, capture->target, notes, error);
+}
+
+struct pcs_capture *pcs_capture_open(const struct pcs_target *target,
+                                     const struct pcs_events *events, size_t ring_bytes,
+                                     const struct pcs_notes *notes, struct pcs_error *error)
+{
+    struct pcs_capture *capture = PCS_NEW(struct pcs_capture);
+    capture->target = target;
+    capture->interval = ROUND_INTERVAL;
+    capture->clock_offset = pcs_proc_clock_offset();
+    if (set_up(capture, events, ring_bytes, notes, error))
+        return capture;
+    pcs_capture_free(capture);
+    return NULL;
+}
+
+void pcs_capture_free(struct pcs_capture *capture)
+{
+    if (!capture)
+        return;
+    if (capture->started) {
+        pcs_capture_stop(capture);
+        pthread_join(capture->thread, NULL);
+    }
+    if (capture->stop_fd >= 0)
+        close(capture->stop_fd);
+    pcs_taps_free(capture->taps);
+    pcs_rings_close(&capture->rings);
+    pcs_attachment_free(&capture->attachment);
+    pcs_queue_free(capture->queue);
+    pcs_buffer_free(&capture->scratch);
+    PCS_VEC_FREE(&capture->observers);
+    free(capture);
+}
+
+void pcs_capture_observe(struct pcs_capture *capture, struct pcs_capture_observer observer)
+{
+    PCS_VEC_PUSH(&capture->observers, observer);
+    if (observer.interval)
+        capture->interval = PCS_MIN(capture->interval, observer.interval);
+}
+
+const struct pcs_thread_ref *pcs_capture_threads(const struct pcs_capture *capture, size_t *count)
+{
+    *count = capture->attachment.threads.count;
+    return capture->attachment.threads.items;
+}
+
+uint64_t pcs_capture_start_time(const struct pcs_capture *capture)
+{
+    return capture->start;
+}
+
+uint64_t pcs_capture_end_time(const struct pcs_capture *capture)
+{
+    return capture->end;
+}
+
+uint64_t pcs_capture_now(const struct pcs_capture *capture)
+{
+    return pcs_clock_now() - (uint64_t)capture->clock_offset;
+}
+
+void pcs_capture_push(struct pcs_capture *capture, uint32_t event,
+                      const struct pcs_perf_record *record)
+{
+    pcs_queue_add(capture->queue, event, record);
+}
+
+static void push_loss(struct pcs_capture *capture, const struct pcs_cpu_ring *ring, uint64_t count)
+{
+    struct pcs_perf_record record = {.type = PERF_RECORD_LOST,
+                                     .pid = PCS_PERF_NONE,
+                                     .tid = PCS_PERF_NONE,
+                                     .cpu = (uint32_t)ring->cpu,
+                                     .time = pcs_capture_now(capture),
+                                     .lost = count};
+    pcs_capture_push(capture, ring->for_tasks ? PCS_CAPTURE_NO_EVENT : 0, &record);
+}
+
+static void drain_ring(struct pcs_capture *capture, struct pcs_cpu_ring *ring)
+{
+    pcs_ring_begin(&ring->ring);
+    for (const struct perf_event_header *header;
+         (header = pcs_ring_next(&ring->ring, &capture->scratch));) {
+        uint32_t event;
+        struct pcs_perf_record record;
+        if (!pcs_taps_decode(capture->taps, header, &event, &record)) {
+            push_loss(capture, ring, 1);
+            continue;
+        }
+        if (record.type == PERF_RECORD_LOST)
+            ring->lost += record.lost;
+        for (size_t i = 0; i < capture->observers.count; i++)
+            if (capture->observers.items[i].see)
+                capture->observers.items[i].see(capture->observers.items[i].context, event,
+                                                &record);
+        pcs_capture_push(capture, event, &record);
+    }
+}
+
+static void run_round(struct pcs_capture *capture, enum pcs_round round, uint64_t now)
+{
+    for (size_t i = 0; round != PCS_ROUND_FIRST && i < capture->rings.count; i++)
+        drain_ring(capture, &capture->rings.items[i]);
+    for (size_t i = 0; i < capture->observers.count; i++)
+        capture->observers.items[i].round(capture->observers.items[i].context, capture, round, now);
+}
+
+/* The kernel tells of a loss only with the next record that fits, and there may be none. */
+static void push_untold_losses(struct pcs_capture *capture)
+{
+    for (size_t i = 0; i < capture->rings.count; i++) {
+        const struct pcs_cpu_ring *ring = &capture->rings.items[i];
+        uint64_t lost = pcs_taps_lost(capture->taps, ring);
+        if (lost > ring->lost)
+            push_loss(capture, ring, lost - ring->lost);
+    }
+}
+
+static void drain_until_stopped(struct pcs_capture *capture)
+{
+    size_t count = capture->rings.count;
+    struct pollfd *polled = pcs_alloc(count + 1, sizeof *polled);
+    for (size_t i = 0; i < count; i++)
+        polled[i] = (struct pollfd){.fd = capture->rings.items[i].fd, .events = POLLIN};
+    struct pollfd *stop = &polled[count];
+    *stop = (struct pollfd){.fd = capture->stop_fd, .events = POLLIN};
+
+    for (uint64_t last_check = 0, last_published = 0;;) {
+        int filling = poll(polled, count + 1, (int)(capture->interval / PCS_MILLISECOND));
+        uint64_t now = pcs_capture_now(capture);
+        if (stop->revents)
+            break;
+        if (now - last_check >= 2 * ROUND_INTERVAL) {
+            last_check = now;
+            if (pcs_attachment_ended(&capture->attachment))
+                break;
+        }
+        run_round(capture, PCS_ROUND_MIDDLE, now);
+        /* An observer's haste is no reason to wake the consumer. */
+        if (filling || now - last_published >= ROUND_INTERVAL) {
+            last_published = now;
+            pcs_queue_publish(capture->queue, now - LATENESS);
+        }
+    }
+    free(polled);
+}
+
+static void *drain(void *context)
+{
+    struct pcs_capture *capture = context;
+    /* It does little, but must do it on time. Without the privilege it takes its turn. */
+    setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
+
+    run_round(capture, PCS_ROUND_FIRST, capture->start);
+    drain_until_stopped(capture);
+    pcs_taps_disable(capture->taps);
+    capture->end = pcs_capture_now(capture);
+    run_round(capture, PCS_ROUND_LAST, capture->end);
+    push_untold_losses(capture);
+    pcs_queue_publish(capture->queue, UINT64_MAX);
+    return NULL;
+}
+
+bool pcs_capture_start(struct pcs_capture *capture, struct pcs_error *error)
+{
+    capture->start = pcs_capture_now(capture);
+    if (!pcs_taps_connect(capture->taps, error))
+        return false;
+    errno = pthread_create(&capture->thread, NULL, drain, capture);
+    capture->started = errno == 0;
+    return capture->started || PCS_FAIL_ERRNO(error, "cannot start a thread (see ulimit -u)");
+}
+
+bool pcs_capture_deliver(struct pcs_capture *capture, const struct pcs_capture_sink *sink,
+                         struct pcs_error *error)
+{
+    return pcs_deliver(capture->queue, capture->target, &capture->attachment, capture->start, sink,
+                       error);
+}
+
+void pcs_capture_stop(struct pcs_capture *capture)
+{
+    eventfd_write(capture->stop_fd, 1);
+}

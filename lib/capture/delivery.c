@@ -1,0 +1,141 @@
+#include "capture/delivery.h"
+
+#include "capture/census.h"
+#include "capture/proc.h"
+#include "capture/twins.h"
+#include "perfabi/order.h"
+
+enum item_kind {
+    ITEM_PARCEL,
+    ITEM_DROPS,
+};
+
+struct delivery {
+    struct pcs_queue *queue;
+    const struct pcs_attachment *attachment;
+    const struct pcs_capture_sink *sink;
+    struct pcs_order *order;
+    struct pcs_census census;
+    struct pcs_twins twins;
+    uint64_t time;      /* of the last record */
+    uint64_t outsiders; /* samples, not yet told of */
+};
+
+/* A task has no pid here if it lies outside the namespace, and none at all late in its exit. */
+static bool is_outsider(const struct delivery *delivery, const struct pcs_perf_record *record)
+{
+    bool of_a_task = record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_SWITCH ||
+                     record->type == PERF_RECORD_SWITCH_CPU_WIDE || pcs_is_task_record(record);
+    return delivery->attachment->sees_outsiders && of_a_task &&
+           (record->pid == 0 || record->pid == PCS_PERF_NONE);
+}
+
+static bool pass_parcel(struct delivery *delivery, const struct pcs_parcel *parcel,
+                        struct pcs_error *error)
+{
+    const struct pcs_perf_record *record = &parcel->record;
+    if (is_outsider(delivery, record)) {
+        delivery->outsiders += record->type == PERF_RECORD_SAMPLE;
+        return true;
+    }
+    if (delivery->attachment->has_twins &&
+        pcs_twins_is_repeat(&delivery->twins, parcel->event, record))
+        return true;
+    if (record->type == PERF_RECORD_LOST && parcel->event == PCS_CAPTURE_NO_EVENT)
+        pcs_census_doubt(&delivery->census);
+    return pcs_census_pass(&delivery->census, parcel->event, record, error);
+}
+
+static bool tell_loss(struct delivery *delivery, uint64_t count, enum pcs_loss reason,
+                      struct pcs_error *error)
+{
+    struct pcs_lost lost = {.count = count, .reason = reason, .cpu = PCS_UNKNOWN};
+    return !count || delivery->sink->lost(delivery->sink->context, delivery->time, lost, error);
+}
+
+static bool pass_item(struct delivery *delivery, const struct pcs_order_item *item,
+                      struct pcs_error *error)
+{
+    delivery->time = PCS_MAX(delivery->time, item->time);
+    if (item->tag == ITEM_DROPS) {
+        struct pcs_drops drops;
+        memcpy(&drops, item->bytes, sizeof drops);
+        if (drops.of_tasks)
+            pcs_census_doubt(&delivery->census);
+        return tell_loss(delivery, drops.count, PCS_LOSS_RECORDER, error);
+    }
+    struct pcs_parcel *parcel = (struct pcs_parcel *)item->bytes;
+    bool passed = pass_parcel(delivery, parcel, error);
+    pcs_queue_release(delivery->queue, parcel);
+    return passed;
+}
+
+static bool pass_batch(struct delivery *delivery, const struct pcs_batch *batch,
+                       struct pcs_error *error)
+{
+    for (size_t i = 0; i < batch->parcels.count; i++) {
+        const struct pcs_parcel *parcel = batch->parcels.items[i];
+        pcs_order_add_borrowed(delivery->order, parcel->record.time, ITEM_PARCEL, parcel,
+                               parcel->size);
+    }
+    if (batch->drops.count)
+        pcs_order_add(delivery->order, batch->drops.first_time, ITEM_DROPS, &batch->drops,
+                      sizeof batch->drops);
+    pcs_order_release(delivery->order, batch->horizon);
+    for (struct pcs_order_item item; pcs_order_next(delivery->order, &item);)
+        if (!pass_item(delivery, &item, error))
+            return false;
+
+    uint64_t outsiders = delivery->outsiders;
+    delivery->outsiders = 0;
+    if (!tell_loss(delivery, outsiders, PCS_LOSS_OUTSIDE, error))
+        return false;
+    return batch->horizon == UINT64_MAX ||
+           delivery->sink->advance(delivery->sink->context, batch->horizon, error);
+}
+
+static bool describe_start(struct delivery *delivery, const struct pcs_target *target,
+                           struct pcs_error *error)
+{
+    if (target->kind == PCS_TARGET_COMMAND)
+        return pcs_census_introduce(&delivery->census, target->pids[0], delivery->time, error);
+    for (size_t i = 0; i < delivery->attachment->threads.count; i++)
+        if (!pcs_census_describe(&delivery->census, delivery->attachment->threads.items[i],
+                                 delivery->time, error))
+            return false;
+    return true;
+}
+
+static void discard_held(struct delivery *delivery)
+{
+    pcs_order_release(delivery->order, UINT64_MAX);
+    for (struct pcs_order_item item; pcs_order_next(delivery->order, &item);)
+        if (item.tag == ITEM_PARCEL)
+            pcs_queue_release(delivery->queue, (struct pcs_parcel *)item.bytes);
+}
+
+bool pcs_deliver(struct pcs_queue *queue, const struct pcs_target *target,
+                 const struct pcs_attachment *attachment, uint64_t start,
+                 const struct pcs_capture_sink *sink, struct pcs_error *error)
+{
+    struct delivery delivery = {
+        .queue = queue,
+        .attachment = attachment,
+        .sink = sink,
+        .order = pcs_order_new(SIZE_MAX), /* the queue's limit covers what is held here */
+        .census = {.sink = sink, .blind = !pcs_proc_is_ours()},
+        .time = start,
+    };
+    struct pcs_batch batch = {0};
+    bool ok = describe_start(&delivery, target, error);
+    while (ok && batch.horizon != UINT64_MAX) {
+        pcs_queue_take(queue, &batch);
+        ok = pass_batch(&delivery, &batch, error);
+    }
+    discard_held(&delivery);
+    PCS_VEC_FREE(&batch.parcels);
+    pcs_twins_free(&delivery.twins);
+    pcs_census_free(&delivery.census);
+    pcs_order_free(delivery.order);
+    return ok;
+}

@@ -1,0 +1,14 @@
+/* The consumer's side of a capture: from the queue, through time order, to the sink. */
+#ifndef PCS_CAPTURE_DELIVERY_H
+#define PCS_CAPTURE_DELIVERY_H
+
+#include "capture/attach.h"
+#include "capture/capture.h"
+#include "capture/queue.h"
+
+/* Describes the tasks at `start`, then passes records on until the queue's last batch. */
+PCS_MUST_CHECK bool pcs_deliver(struct pcs_queue *queue, const struct pcs_target *target,
+                                const struct pcs_attachment *attachment, uint64_t start,
+                                const struct pcs_capture_sink *sink, struct pcs_error *error);
+
+#endif

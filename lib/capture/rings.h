@@ -1,0 +1,44 @@
+/*
+ * Each CPU's two rings. Task records have one to themselves, so that no flood of samples can crowd
+ * them out. A ring belongs to an idle event on this process, and so outlives any recorded task.
+ */
+#ifndef PCS_CAPTURE_RINGS_H
+#define PCS_CAPTURE_RINGS_H
+
+#include "base/error.h"
+#include "capture/cpus.h"
+#include "capture/events.h"
+#include "capture/ring.h"
+
+struct pcs_cpu_ring {
+    struct pcs_ring ring;
+    int fd; /* to poll, and to send other events' output to */
+    int cpu;
+    bool for_tasks;
+    uint64_t lost; /* what the kernel has told of so far; for the reader to keep */
+};
+
+/* A zeroed set is empty. */
+struct pcs_rings {
+    struct pcs_cpu_ring *items; /* those for tasks come first */
+    size_t count, capacity;
+};
+
+/* An event that counts nothing, and that anyone who may record at all may open. */
+struct perf_event_attr pcs_idle_attr(void);
+
+/* The size of ring that suits the events. */
+size_t pcs_rings_size_for(const struct pcs_events *events, int cpu_count);
+
+/*
+ * Maps rings for tasks on every CPU, and rings of `sample_bytes` on those that are `sampled`. It
+ * makes them smaller, with a note, until they fit the limit on locked memory.
+ */
+PCS_MUST_CHECK bool pcs_rings_open(struct pcs_rings *rings, const struct pcs_cpus *online,
+                                   const struct pcs_cpus *sampled, size_t sample_bytes,
+                                   const struct pcs_notes *notes, struct pcs_error *error);
+
+/* Leaves the set empty and usable. */
+void pcs_rings_close(struct pcs_rings *rings);
+
+#endif

@@ -1,0 +1,91 @@
+#include "info.h"
+
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+static void put_cpu(struct pcs_ingest *ingest, struct pcs_buffer *text)
+{
+    struct pcs_cpus online = {0};
+    pcs_cpus_online(&online);
+    text->size = 0;
+    pcs_buffer_printf(text, "%d", pcs_cpus_count(&online));
+    pcs_ingest_add_info(ingest, "cpus", pcs_buffer_text(text));
+
+    /* Only the first CPU's part: on a large machine the whole file is slow to make. */
+    static const char key[] = "model name\t: ";
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    if (!file)
+        return;
+    for (char line[256]; fgets(line, sizeof line, file);) {
+        if (strncmp(line, key, strlen(key)) == 0) {
+            line[strcspn(line, "\n")] = '\0';
+            pcs_ingest_add_info(ingest, "cpu", line + strlen(key));
+            break;
+        }
+    }
+    fclose(file);
+}
+
+static void put_time(struct pcs_ingest *ingest)
+{
+    time_t now = time(NULL);
+    struct tm parts;
+    char text[32];
+    if (gmtime_r(&now, &parts) && strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts))
+        pcs_ingest_add_info(ingest, "started", text);
+}
+
+/* As a shell would need it. */
+static void append_word(struct pcs_buffer *text, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=/.,:@%";
+    if (*word && !word[strspn(word, plain)]) {
+        pcs_buffer_string(text, word);
+        return;
+    }
+    pcs_buffer_byte(text, '\'');
+    for (; *word; word++) {
+        if (*word == '\'')
+            pcs_buffer_string(text, "'\\''");
+        else
+            pcs_buffer_byte(text, (uint8_t)*word);
+    }
+    pcs_buffer_byte(text, '\'');
+}
+
+static void put_method(struct pcs_ingest *ingest, const struct rec_options *options,
+                       struct pcs_buffer *text)
+{
+    text->size = 0;
+    for (char **word = options->arguments; *word; word++) {
+        if (word != options->arguments)
+            pcs_buffer_byte(text, ' ');
+        append_word(text, *word);
+    }
+    pcs_ingest_add_info(ingest, "command", pcs_buffer_text(text));
+    pcs_ingest_add_info(ingest, "recorder", "pcap-rec " PCS_VERSION);
+
+    text->size = 0;
+    pcs_buffer_string(text, rec_call_graph_names[options->sampling.call_graph]);
+    if (options->sampling.call_graph == PCS_CALL_GRAPH_DWARF)
+        pcs_buffer_printf(text, ",%u", options->sampling.stack_bytes);
+    pcs_ingest_add_info(ingest, "call_graph", pcs_buffer_text(text));
+    pcs_ingest_add_info(ingest, "source", "live");
+}
+
+void rec_put_info(struct pcs_ingest *ingest, const struct rec_options *options)
+{
+    struct utsname system;
+    if (uname(&system) == 0) {
+        pcs_ingest_add_info(ingest, "host", system.nodename);
+        pcs_ingest_add_info(ingest, "kernel", system.release);
+        pcs_ingest_add_info(ingest, "arch", system.machine);
+    }
+    struct pcs_buffer text = {0};
+    put_cpu(ingest, &text);
+    put_time(ingest);
+    put_method(ingest, options, &text);
+    pcs_buffer_free(&text);
+}

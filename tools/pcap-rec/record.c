@@ -1,0 +1,185 @@
+#include "record.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include "capture/capture.h"
+#include "cli/output.h"
+#include "command.h"
+#include "info.h"
+#include "ingest/ingest.h"
+#include "summary.h"
+#include "supervisor.h"
+
+struct recorder {
+    const struct pcs_cli *cli;
+    const struct rec_options *options;
+    struct pcs_notes notes;
+    struct pcs_output *output;
+    struct pcs_events events;
+    struct rec_command *command;
+    uint32_t command_pid;
+    struct pcs_target target;
+    struct pcs_capture *capture;
+    struct pcs_writer *writer;
+    struct pcs_ingest *ingest;
+};
+
+static bool choose_events(struct recorder *recorder, struct pcs_error *error)
+{
+    const struct rec_options *options = recorder->options;
+    recorder->events.options = options->sampling;
+    for (size_t i = 0; i < options->events.count; i++)
+        if (!pcs_events_add(&recorder->events, options->events.items[i], error))
+            return false;
+    if (options->mem && !pcs_events_add_memory(&recorder->events, error))
+        return false;
+    return pcs_events_settle(&recorder->events, &recorder->notes, error);
+}
+
+/* With any other target, a command only says how long to record. */
+static struct pcs_target choose_target(const struct rec_options *options,
+                                       const uint32_t *command_pid)
+{
+    struct pcs_target target = {
+        .pids = options->pids.items,
+        .pid_count = options->pids.count,
+        .tids = options->tids.items,
+        .tid_count = options->tids.count,
+        .cgroup = options->cgroup,
+        .cpus = pcs_cpus_count(&options->cpus) ? &options->cpus : NULL,
+    };
+    if (target.pid_count || target.tid_count)
+        target.kind = PCS_TARGET_TASKS;
+    else if (target.cgroup)
+        target.kind = PCS_TARGET_CGROUP;
+    else if (options->all_cpus || target.cpus)
+        target.kind = PCS_TARGET_MACHINE;
+    else if (options->command)
+        target = (struct pcs_target){PCS_TARGET_COMMAND, .pids = command_pid, .pid_count = 1};
+    return target;
+}
+
+/* Does all that can fail before there is anything to write. */
+static bool prepare(struct recorder *recorder, struct pcs_error *error)
+{
+    const struct rec_options *options = recorder->options;
+    recorder->output = pcs_output_open(recorder->cli, PCS_OUTPUT_BINARY, NULL, 0, error);
+    if (!recorder->output || !choose_events(recorder, error))
+        return false;
+
+    sigset_t mask;
+    rec_block_signals(&mask);
+    if (options->command) {
+        recorder->command = rec_command_fork(options->command, &mask,
+                                             pcs_output_is_standard(recorder->output), error);
+        if (!recorder->command)
+            return false;
+        recorder->command_pid = rec_command_pid(recorder->command);
+    }
+    recorder->target = choose_target(options, &recorder->command_pid);
+    recorder->capture = pcs_capture_open(&recorder->target, &recorder->events, options->ring_bytes,
+                                         &recorder->notes, error);
+    return recorder->capture && pcs_capture_start(recorder->capture, error);
+}
+
+static void begin_stream(struct recorder *recorder)
+{
+    recorder->writer =
+        pcs_writer_new(pcs_output_sink(recorder->output), pcs_output_level(recorder->output));
+    struct pcs_ingest_options options = {
+        .source = PCS_INGEST_LIVE,
+        .start = pcs_capture_start_time(recorder->capture),
+        .no_data = recorder->options->sampling.no_data,
+        .notes = recorder->notes,
+    };
+    recorder->ingest = pcs_ingest_new(recorder->writer, &options);
+    rec_put_info(recorder->ingest, recorder->options);
+    for (size_t i = 0; i < recorder->events.list.count; i++)
+        pcs_ingest_add_event(recorder->ingest, &recorder->events.list.items[i].perf,
+                             PCS_ROLE_COUNTER);
+}
+
+static bool put_record(void *ingest, uint32_t event, const struct pcs_perf_record *record,
+                       struct pcs_error *error)
+{
+    return pcs_ingest_put(ingest, event, record, error);
+}
+
+static bool put_synthesized(void *ingest, const struct pcs_perf_record *record,
+                            struct pcs_error *error)
+{
+    return pcs_ingest_put_synthesized(ingest, record, error);
+}
+
+static bool put_lost(void *ingest, uint64_t time, struct pcs_lost lost, struct pcs_error *error)
+{
+    return pcs_ingest_put_lost(ingest, time, lost, error);
+}
+
+static bool advance(void *ingest, uint64_t time, struct pcs_error *error)
+{
+    return pcs_ingest_advance(ingest, time, error);
+}
+
+static bool deliver(void *context, struct pcs_error *error)
+{
+    struct recorder *recorder = context;
+    begin_stream(recorder);
+    struct pcs_capture_sink sink = {recorder->ingest, put_record, put_synthesized, put_lost,
+                                    advance};
+    return pcs_capture_deliver(recorder->capture, &sink, error);
+}
+
+static bool finish(void *context, struct pcs_error *error)
+{
+    struct recorder *recorder = context;
+    return pcs_ingest_finish(recorder->ingest, pcs_capture_end_time(recorder->capture), error) &&
+           pcs_output_finish(recorder->output, error);
+}
+
+/* `*status` is left alone unless it is the command's to give. */
+static bool run(struct recorder *recorder, int *status, struct pcs_error *error)
+{
+    if (!prepare(recorder, error))
+        return false;
+    if (recorder->command && !rec_command_release(recorder->command, error)) {
+        *status = rec_command_status(recorder->command);
+        return false;
+    }
+    struct rec_supervised job = {.capture = recorder->capture,
+                                 .command = recorder->command,
+                                 .duration = recorder->options->duration,
+                                 .deliver = deliver,
+                                 .finish = finish,
+                                 .context = recorder};
+    int command_status;
+    if (!rec_supervise(&job, &command_status, error))
+        return false;
+    *status = command_status;
+    return true;
+}
+
+int rec_record(const struct pcs_cli *cli, const struct rec_options *options)
+{
+    /* Each round's stacks are freed together. Giving that memory back would only fault it in again.
+     */
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+
+    struct recorder recorder = {.cli = cli, .options = options, .notes = pcs_cli_notes(cli)};
+    struct pcs_error error;
+    int status = cli->trouble;
+    if (run(&recorder, &status, &error))
+        rec_summarize(cli, pcs_ingest_stats(recorder.ingest), pcs_writer_size(recorder.writer));
+    else if (error.errnum != EPIPE) /* the reader has had enough */
+        pcs_cli_error(cli, "%s", error.message);
+
+    rec_command_free(recorder.command);
+    pcs_capture_free(recorder.capture);
+    pcs_ingest_free(recorder.ingest);
+    pcs_writer_free(recorder.writer);
+    pcs_output_free(recorder.output);
+    pcs_events_free(&recorder.events);
+    return status;
+}

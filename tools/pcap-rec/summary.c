@@ -1,0 +1,50 @@
+#include "summary.h"
+
+#include <inttypes.h>
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void append_size(struct pcs_buffer *line, uint64_t bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB"};
+    double size = (double)bytes / 1024;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < PCS_COUNT(units); unit++)
+        size /= 1024;
+    pcs_buffer_printf(line, "%.1f %s", size, units[unit]);
+}
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+void rec_summarize(const struct pcs_cli *cli, const struct pcs_ingest_stats *stats, uint64_t bytes)
+{
+    if (stats->lost)
+        pcs_cli_warn(cli,
+                     "%" PRIu64 " record%s lost; to lose fewer, lower the rate (-F), copy less "
+                     "stack (--call-graph), enlarge the rings (-m) or write to a file",
+                     stats->lost, stats->lost == 1 ? " was" : "s were");
+    if (stats->throttled)
+        pcs_cli_warn(cli,
+                     "the kernel paused sampling %" PRIu64 " time%s; lower the rate (-F), or raise "
+                     "kernel.perf_event_max_sample_rate",
+                     stats->throttled, plural(stats->throttled));
+
+    struct pcs_buffer line = {0};
+    pcs_buffer_printf(&line, "%" PRIu64 " sample%s, %" PRIu64 " lost, ", stats->samples,
+                      plural(stats->samples), stats->lost);
+    append_size(&line, bytes);
+    pcs_buffer_printf(&line, "; %.1f%% with a data address, %" PRIu64 " cut stack%s",
+                      percent(stats->with_address, stats->samples), stats->cut_stacks,
+                      plural(stats->cut_stacks));
+    if (stats->outside)
+        pcs_buffer_printf(&line, "; %" PRIu64 " from outside the PID namespace dropped",
+                          stats->outside);
+    pcs_cli_note(cli, "%s", pcs_buffer_text(&line));
+    pcs_buffer_free(&line);
+}
