@@ -28,6 +28,11 @@ struct scan {
     size_t opened, starved;
 };
 
+static void remember(struct pcs_map *set, uint32_t id)
+{
+    pcs_map_add(set, id)->number = true;
+}
+
 static bool is_refusal(const struct pcs_error *error)
 {
     return error->errnum == EACCES || error->errnum == EPERM;
@@ -77,7 +82,7 @@ static bool tap_thread(struct scan *scan, struct pcs_thread_ref thread, struct p
     if (!scan->best_effort || !(is_refusal(error) || is_out_of_descriptors(error)))
         return explain_thread_failure(thread, error);
     if (pcs_map_remove(&scan->processes, thread.pid)) {
-        pcs_map_add(&scan->bystanders, thread.pid);
+        remember(&scan->bystanders, thread.pid);
         scan->starved += !is_refusal(error);
     }
     return true;
@@ -95,7 +100,7 @@ static void adopt_new_processes(struct scan *scan)
             continue;
         if (scan->best_effort ||
             (pcs_proc_stat(pid, pid, &stat) && pcs_map_find(&scan->processes, stat.ppid)))
-            pcs_map_add(&scan->processes, pid);
+            remember(&scan->processes, pid);
     }
     PCS_VEC_FREE(&pids);
 }
@@ -109,7 +114,7 @@ static void add_if_new(struct scan *scan, struct pcs_thread_ref thread, struct t
 {
     if (pcs_map_find(&scan->tids, thread.tid))
         return;
-    pcs_map_add(&scan->tids, thread.tid);
+    remember(&scan->tids, thread.tid);
     PCS_VEC_PUSH(list, thread);
 }
 
@@ -165,7 +170,7 @@ static bool name_task(struct scan *scan, uint32_t id, bool whole_process, struct
     task.born = stat.born;
     PCS_VEC_PUSH(&scan->attachment->named, task);
     if (whole_process)
-        pcs_map_add(&scan->processes, task.thread.pid);
+        remember(&scan->processes, task.thread.pid);
     return true;
 }
 
@@ -176,7 +181,7 @@ static bool attach_named(struct scan *scan, const struct pcs_target *target,
     struct pcs_proc_ids pids = {0};
     pcs_proc_list_processes(&pids);
     for (size_t i = 0; i < pids.count; i++)
-        pcs_map_add(&scan->bystanders, pids.items[i]);
+        remember(&scan->bystanders, pids.items[i]);
     PCS_VEC_FREE(&pids);
 
     for (size_t i = 0; i < target->pid_count; i++)
@@ -194,7 +199,7 @@ static bool attach_visible(struct scan *scan, const char *why, const struct pcs_
                            struct pcs_error *error)
 {
     scan->best_effort = true;
-    pcs_map_add(&scan->bystanders, (uint64_t)getpid());
+    remember(&scan->bystanders, (uint32_t)getpid());
     if (!tap_until_settled(scan, error))
         return false;
     if (!scan->opened)

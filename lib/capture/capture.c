@@ -30,6 +30,7 @@ enum {
 
 struct pcs_capture {
     const struct pcs_target *target;
+    const struct pcs_events *events;
     struct pcs_rings rings;
     struct pcs_taps *taps;
     struct pcs_attachment attachment;
@@ -54,8 +55,8 @@ static void raise_soft_limit(int resource)
     setrlimit(resource, &limit);
 }
 
-static bool open_rings(struct pcs_capture *capture, const struct pcs_events *events,
-                       size_t ring_bytes, const struct pcs_notes *notes, struct pcs_error *error)
+static bool open_rings(struct pcs_capture *capture, size_t ring_bytes,
+                       const struct pcs_notes *notes, struct pcs_error *error)
 {
     struct pcs_cpus online = {0};
     pcs_cpus_online(&online);
@@ -68,20 +69,20 @@ static bool open_rings(struct pcs_capture *capture, const struct pcs_events *eve
     capture->queue = pcs_queue_new(
         PCS_MIN(QUEUE_BYTES + (size_t)count * QUEUE_BYTES_PER_CPU, (size_t)MOST_QUEUE_BYTES));
     return pcs_rings_open(&capture->rings, &online, sampled,
-                          ring_bytes ? ring_bytes : pcs_rings_size_for(events, count), notes,
-                          error);
+                          ring_bytes ? ring_bytes : pcs_rings_size_for(capture->events, count),
+                          notes, error);
 }
 
-static bool set_up(struct pcs_capture *capture, const struct pcs_events *events, size_t ring_bytes,
-                   const struct pcs_notes *notes, struct pcs_error *error)
+static bool set_up(struct pcs_capture *capture, size_t ring_bytes, const struct pcs_notes *notes,
+                   struct pcs_error *error)
 {
     raise_soft_limit(RLIMIT_NOFILE);
     raise_soft_limit(RLIMIT_MEMLOCK);
     if ((capture->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0)
         return PCS_FAIL_ERRNO(error, "cannot make an eventfd");
-    if (!open_rings(capture, events, ring_bytes, notes, error))
+    if (!open_rings(capture, ring_bytes, notes, error))
         return false;
-    capture->taps = pcs_taps_new(events, &capture->rings);
+    capture->taps = pcs_taps_new(capture->events, &capture->rings);
     return pcs_attach(&capture->attachment, capture->taps, capture->target, notes, error);
 }
 
@@ -91,9 +92,10 @@ struct pcs_capture *pcs_capture_open(const struct pcs_target *target,
 {
     struct pcs_capture *capture = PCS_NEW(struct pcs_capture);
     capture->target = target;
+    capture->events = events;
     capture->interval = ROUND_INTERVAL;
     capture->clock_offset = pcs_proc_clock_offset();
-    if (set_up(capture, events, ring_bytes, notes, error))
+    if (set_up(capture, ring_bytes, notes, error))
         return capture;
     pcs_capture_free(capture);
     return NULL;
@@ -261,8 +263,9 @@ bool pcs_capture_start(struct pcs_capture *capture, struct pcs_error *error)
 bool pcs_capture_deliver(struct pcs_capture *capture, const struct pcs_capture_sink *sink,
                          struct pcs_error *error)
 {
-    return pcs_deliver(capture->queue, capture->target, &capture->attachment, capture->start, sink,
-                       error);
+    struct pcs_supply supply = {capture->queue, capture->target, capture->events,
+                                &capture->attachment, capture->start};
+    return pcs_deliver(&supply, sink, error);
 }
 
 void pcs_capture_stop(struct pcs_capture *capture)

@@ -11,8 +11,7 @@ enum item_kind {
 };
 
 struct delivery {
-    struct pcs_queue *queue;
-    const struct pcs_attachment *attachment;
+    struct pcs_supply supply;
     const struct pcs_capture_sink *sink;
     struct pcs_order *order;
     struct pcs_census census;
@@ -26,19 +25,37 @@ static bool is_outsider(const struct delivery *delivery, const struct pcs_perf_r
 {
     bool of_a_task = record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_SWITCH ||
                      record->type == PERF_RECORD_SWITCH_CPU_WIDE || pcs_is_task_record(record);
-    return delivery->attachment->sees_outsiders && of_a_task &&
+    return delivery->supply.attachment->sees_outsiders && of_a_task &&
            (record->pid == 0 || record->pid == PCS_PERF_NONE);
+}
+
+static bool pass_outsider(struct delivery *delivery, const struct pcs_parcel *parcel,
+                          struct pcs_error *error)
+{
+    const struct pcs_events *events = delivery->supply.events;
+    if (parcel->record.type != PERF_RECORD_SAMPLE || parcel->event >= events->list.count)
+        return true;
+    const struct pcs_perf_event *event = &events->list.items[parcel->event].perf;
+    delivery->outsiders += !event->auxiliary;
+    if (!event->auxiliary || event->attr.type != PERF_TYPE_TRACEPOINT)
+        return true;
+
+    /* It may be the waking of a thread inside. Nothing of the outsider's own goes with it. */
+    struct pcs_perf_record bare = parcel->record;
+    bare.sample = (struct pcs_perf_sample){.fields = PERF_SAMPLE_RAW,
+                                           .period = parcel->record.sample.period,
+                                           .raw = parcel->record.sample.raw,
+                                           .raw_size = parcel->record.sample.raw_size};
+    return delivery->sink->record(delivery->sink->context, parcel->event, &bare, error);
 }
 
 static bool pass_parcel(struct delivery *delivery, const struct pcs_parcel *parcel,
                         struct pcs_error *error)
 {
     const struct pcs_perf_record *record = &parcel->record;
-    if (is_outsider(delivery, record)) {
-        delivery->outsiders += record->type == PERF_RECORD_SAMPLE;
-        return true;
-    }
-    if (delivery->attachment->has_twins &&
+    if (is_outsider(delivery, record))
+        return pass_outsider(delivery, parcel, error);
+    if (delivery->supply.attachment->has_twins &&
         pcs_twins_is_repeat(&delivery->twins, parcel->event, record))
         return true;
     if (record->type == PERF_RECORD_LOST && parcel->event == PCS_CAPTURE_NO_EVENT)
@@ -66,7 +83,7 @@ static bool pass_item(struct delivery *delivery, const struct pcs_order_item *it
     }
     struct pcs_parcel *parcel = (struct pcs_parcel *)item->bytes;
     bool passed = pass_parcel(delivery, parcel, error);
-    pcs_queue_release(delivery->queue, parcel);
+    pcs_queue_release(delivery->supply.queue, parcel);
     return passed;
 }
 
@@ -94,14 +111,15 @@ static bool pass_batch(struct delivery *delivery, const struct pcs_batch *batch,
            delivery->sink->advance(delivery->sink->context, batch->horizon, error);
 }
 
-static bool describe_start(struct delivery *delivery, const struct pcs_target *target,
-                           struct pcs_error *error)
+static bool describe_start(struct delivery *delivery, struct pcs_error *error)
 {
+    const struct pcs_target *target = delivery->supply.target;
+    const struct pcs_attachment *attachment = delivery->supply.attachment;
     if (target->kind == PCS_TARGET_COMMAND)
         return pcs_census_introduce(&delivery->census, target->pids[0], delivery->time, error);
-    for (size_t i = 0; i < delivery->attachment->threads.count; i++)
-        if (!pcs_census_describe(&delivery->census, delivery->attachment->threads.items[i],
-                                 delivery->time, error))
+    for (size_t i = 0; i < attachment->threads.count; i++)
+        if (!pcs_census_describe(&delivery->census, attachment->threads.items[i], delivery->time,
+                                 error))
             return false;
     return true;
 }
@@ -111,25 +129,23 @@ static void discard_held(struct delivery *delivery)
     pcs_order_release(delivery->order, UINT64_MAX);
     for (struct pcs_order_item item; pcs_order_next(delivery->order, &item);)
         if (item.tag == ITEM_PARCEL)
-            pcs_queue_release(delivery->queue, (struct pcs_parcel *)item.bytes);
+            pcs_queue_release(delivery->supply.queue, (struct pcs_parcel *)item.bytes);
 }
 
-bool pcs_deliver(struct pcs_queue *queue, const struct pcs_target *target,
-                 const struct pcs_attachment *attachment, uint64_t start,
-                 const struct pcs_capture_sink *sink, struct pcs_error *error)
+bool pcs_deliver(const struct pcs_supply *supply, const struct pcs_capture_sink *sink,
+                 struct pcs_error *error)
 {
     struct delivery delivery = {
-        .queue = queue,
-        .attachment = attachment,
+        .supply = *supply,
         .sink = sink,
         .order = pcs_order_new(SIZE_MAX), /* the queue's limit covers what is held here */
         .census = {.sink = sink, .blind = !pcs_proc_is_ours()},
-        .time = start,
+        .time = supply->start,
     };
     struct pcs_batch batch = {0};
-    bool ok = describe_start(&delivery, target, error);
+    bool ok = describe_start(&delivery, error);
     while (ok && batch.horizon != UINT64_MAX) {
-        pcs_queue_take(queue, &batch);
+        pcs_queue_take(supply->queue, &batch);
         ok = pass_batch(&delivery, &batch, error);
     }
     discard_held(&delivery);

@@ -6,9 +6,16 @@
 #include "capture/capture.h"
 #include "capture/queue.h"
 
-/* Describes the tasks at `start`, then passes records on until the queue's last batch. */
-PCS_MUST_CHECK bool pcs_deliver(struct pcs_queue *queue, const struct pcs_target *target,
-                                const struct pcs_attachment *attachment, uint64_t start,
+struct pcs_supply {
+    struct pcs_queue *queue;
+    const struct pcs_target *target;
+    const struct pcs_events *events;
+    const struct pcs_attachment *attachment;
+    uint64_t start;
+};
+
+/* Describes the tasks at the start, then passes records on until the queue's last batch. */
+PCS_MUST_CHECK bool pcs_deliver(const struct pcs_supply *supply,
                                 const struct pcs_capture_sink *sink, struct pcs_error *error);
 
 #endif

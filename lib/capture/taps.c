@@ -24,11 +24,9 @@ struct pcs_taps {
     struct pcs_map event_by_id;
 };
 
-static bool kernel_counts_losses(void)
+static bool kernel_takes(struct perf_event_attr attr)
 {
-    struct perf_event_attr attr = pcs_idle_attr();
     attr.disabled = 1;
-    attr.read_format = PCS_PERF_FORMAT_LOST;
     int fd = pcs_perf_event_open(&attr, 0, -1, -1, 0);
     return fd >= 0 && close(fd) == 0;
 }
@@ -41,6 +39,8 @@ static struct perf_event_attr tracker_attr(void)
     attr.sample_id_all = 1;
     attr.task = attr.comm = attr.comm_exec = 1;
     attr.mmap = attr.mmap2 = attr.mmap_data = 1;
+    attr.ksymbol = 1; /* names BPF programs, since Linux 5.1 */
+    attr.ksymbol = kernel_takes(attr);
     return attr;
 }
 
@@ -50,7 +50,9 @@ struct pcs_taps *pcs_taps_new(const struct pcs_events *events, struct pcs_rings 
     taps->events = events;
     taps->rings = rings;
     taps->tracker = tracker_attr();
-    taps->read_format = kernel_counts_losses() ? PCS_PERF_FORMAT_LOST : 0;
+    struct perf_event_attr counting = pcs_idle_attr();
+    counting.read_format = PCS_PERF_FORMAT_LOST;
+    taps->read_format = kernel_takes(counting) ? counting.read_format : 0;
     return taps;
 }
 

@@ -157,6 +157,9 @@ static void refuse_conflicts(const struct rec_options *options, const struct pcs
         pcs_cli_usage_error(cli, "-F and -c both set the rate: choose one");
     if (options->sampling.ldlat && !options->mem)
         pcs_cli_usage_error(cli, "--ldlat needs --mem");
+    if (options->off_cpu && pcs_cpus_count(&options->cpus))
+        pcs_cli_usage_error(
+            cli, "--off-cpu does not go with -C: a thread on another CPU would seem to wait");
     if (options->watch && options->sampling.no_data)
         pcs_cli_usage_error(cli, "--watch finds hot lines by their data addresses: drop --no-data");
 }

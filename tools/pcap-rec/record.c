@@ -9,6 +9,7 @@
 #include "command.h"
 #include "info.h"
 #include "ingest/ingest.h"
+#include "off_cpu.h"
 #include "summary.h"
 #include "supervisor.h"
 
@@ -18,6 +19,7 @@ struct recorder {
     struct pcs_notes notes;
     struct pcs_output *output;
     struct pcs_events events;
+    struct rec_off_cpu *off_cpu;
     struct rec_command *command;
     uint32_t command_pid;
     struct pcs_target target;
@@ -34,6 +36,9 @@ static bool choose_events(struct recorder *recorder, struct pcs_error *error)
         if (!pcs_events_add(&recorder->events, options->events.items[i], error))
             return false;
     if (options->mem && !pcs_events_add_memory(&recorder->events, error))
+        return false;
+    if (options->off_cpu &&
+        !(recorder->off_cpu = rec_off_cpu_new(&recorder->events, &recorder->notes, error)))
         return false;
     return pcs_events_settle(&recorder->events, &recorder->notes, error);
 }
@@ -81,7 +86,10 @@ static bool prepare(struct recorder *recorder, struct pcs_error *error)
     recorder->target = choose_target(options, &recorder->command_pid);
     recorder->capture = pcs_capture_open(&recorder->target, &recorder->events, options->ring_bytes,
                                          &recorder->notes, error);
-    return recorder->capture && pcs_capture_start(recorder->capture, error);
+    if (!recorder->capture)
+        return false;
+    rec_off_cpu_attach(recorder->off_cpu, recorder->capture);
+    return pcs_capture_start(recorder->capture, error);
 }
 
 static void begin_stream(struct recorder *recorder)
@@ -99,42 +107,51 @@ static void begin_stream(struct recorder *recorder)
     for (size_t i = 0; i < recorder->events.list.count; i++)
         pcs_ingest_add_event(recorder->ingest, &recorder->events.list.items[i].perf,
                              PCS_ROLE_COUNTER);
+    rec_off_cpu_declare(recorder->off_cpu, recorder->ingest);
 }
 
-static bool put_record(void *ingest, uint32_t event, const struct pcs_perf_record *record,
+static bool put_record(void *context, uint32_t event, const struct pcs_perf_record *record,
                        struct pcs_error *error)
 {
-    return pcs_ingest_put(ingest, event, record, error);
+    struct recorder *recorder = context;
+    if (record->type == PERF_RECORD_LOST)
+        rec_off_cpu_lost(recorder->off_cpu);
+    return pcs_ingest_put(recorder->ingest, event, record, error);
 }
 
-static bool put_synthesized(void *ingest, const struct pcs_perf_record *record,
+static bool put_synthesized(void *context, const struct pcs_perf_record *record,
                             struct pcs_error *error)
 {
-    return pcs_ingest_put_synthesized(ingest, record, error);
+    struct recorder *recorder = context;
+    return pcs_ingest_put_synthesized(recorder->ingest, record, error);
 }
 
-static bool put_lost(void *ingest, uint64_t time, struct pcs_lost lost, struct pcs_error *error)
+static bool put_lost(void *context, uint64_t time, struct pcs_lost lost, struct pcs_error *error)
 {
-    return pcs_ingest_put_lost(ingest, time, lost, error);
+    struct recorder *recorder = context;
+    if (lost.reason != PCS_LOSS_OUTSIDE)
+        rec_off_cpu_lost(recorder->off_cpu);
+    return pcs_ingest_put_lost(recorder->ingest, time, lost, error);
 }
 
-static bool advance(void *ingest, uint64_t time, struct pcs_error *error)
+static bool advance(void *context, uint64_t time, struct pcs_error *error)
 {
-    return pcs_ingest_advance(ingest, time, error);
+    struct recorder *recorder = context;
+    return pcs_ingest_advance(recorder->ingest, time, error);
 }
 
 static bool deliver(void *context, struct pcs_error *error)
 {
     struct recorder *recorder = context;
     begin_stream(recorder);
-    struct pcs_capture_sink sink = {recorder->ingest, put_record, put_synthesized, put_lost,
-                                    advance};
+    struct pcs_capture_sink sink = {recorder, put_record, put_synthesized, put_lost, advance};
     return pcs_capture_deliver(recorder->capture, &sink, error);
 }
 
 static bool finish(void *context, struct pcs_error *error)
 {
     struct recorder *recorder = context;
+    rec_off_cpu_report(recorder->off_cpu, &recorder->notes);
     return pcs_ingest_finish(recorder->ingest, pcs_capture_end_time(recorder->capture), error) &&
            pcs_output_finish(recorder->output, error);
 }
@@ -177,6 +194,7 @@ int rec_record(const struct pcs_cli *cli, const struct rec_options *options)
 
     rec_command_free(recorder.command);
     pcs_capture_free(recorder.capture);
+    rec_off_cpu_free(recorder.off_cpu);
     pcs_ingest_free(recorder.ingest);
     pcs_writer_free(recorder.writer);
     pcs_output_free(recorder.output);
