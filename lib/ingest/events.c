@@ -2,18 +2,7 @@
 
 #include <linux/hw_breakpoint.h>
 
-static const struct {
-    const char *name;
-    enum pcs_event_role role;
-} tracepoint_roles[] = {
-    {"sched:sched_switch", PCS_ROLE_SWITCH_OUT},
-    {"sched:sched_waking", PCS_ROLE_WAKEUP},
-    {"sched:sched_wakeup", PCS_ROLE_WAKEUP},
-    {"sched:sched_stat_sleep", PCS_ROLE_WAIT_TIME},
-    {"sched:sched_stat_blocked", PCS_ROLE_WAIT_TIME},
-    {"sched:sched_stat_iowait", PCS_ROLE_WAIT_TIME},
-    {"sched:sched_stat_wait", PCS_ROLE_WAIT_TIME},
-};
+#include "format/words.h"
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 {
@@ -25,17 +14,10 @@ static enum pcs_event_role role_of(const struct pcs_perf_event *perf)
     const struct perf_event_attr *attr = &perf->attr;
     if (pcs_perf_is_clock(attr))
         return PCS_ROLE_CLOCK;
-    if (is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES) && !attr->freq &&
-        attr->sample_period == 1)
-        return PCS_ROLE_SWITCH_OUT;
-    for (size_t i = 0; i < PCS_COUNT(tracepoint_roles); i++) {
-        size_t length = strlen(tracepoint_roles[i].name);
-        /* Modifiers or terms may follow the name. */
-        if (strncmp(perf->name, tracepoint_roles[i].name, length) == 0 &&
-            strchr(":/", perf->name[length]))
-            return tracepoint_roles[i].role;
-    }
-    return PCS_ROLE_COUNTER;
+    /* Only a sample at every switch can be paired with the wait that follows. */
+    if (is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES))
+        return !attr->freq && attr->sample_period == 1 ? PCS_ROLE_SWITCH_OUT : PCS_ROLE_COUNTER;
+    return pcs_role_of_event_name(perf->name);
 }
 
 static enum pcs_address_source address_source_of(const struct perf_event_attr *attr)
