@@ -1,0 +1,95 @@
+/* CSV: one header, then the rows of all events. A record is always one line. */
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "report/formats.h"
+#include "report/members.h"
+
+/* Writes out `cell`, which holds escaped text, and empties it. */
+static void put_cell(struct pcs_buffer *out, struct pcs_buffer *cell)
+{
+    const char *text = pcs_buffer_text(cell);
+    char first = text[strspn(text, " ")];
+    bool quoted = strpbrk(text, "\",;") != NULL;
+    if (quoted)
+        pcs_buffer_byte(out, '"');
+    if (first && strchr("=+-@", first))
+        pcs_buffer_byte(out, '\''); /* or a spreadsheet would take it for a formula */
+    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
+        pcs_buffer_append(out, text, (size_t)(quote - text));
+        pcs_buffer_string(out, "\"\"");
+    }
+    pcs_buffer_string(out, text);
+    if (quoted)
+        pcs_buffer_byte(out, '"');
+    cell->size = 0;
+}
+
+static void put_text(struct pcs_buffer *out, struct pcs_buffer *cell, const char *text)
+{
+    pcs_escape_text(cell, text, NULL);
+    put_cell(out, cell);
+}
+
+static void print_header(struct pcs_printer *printer, const struct pcs_report *report)
+{
+    const struct pcs_keys *keys = &report->result->keys;
+    struct pcs_members members;
+    pcs_members_of_report(&members, report);
+    pcs_buffer_string(&printer->out, "event");
+    for (size_t i = 0; i < members.count; i++) {
+        pcs_buffer_printf(&printer->out, ",%s", members.items[i].name);
+        for (size_t key = 0; i + 1 == PCS_MEMBERS_BEFORE_KEYS && key < keys->count; key++)
+            pcs_buffer_printf(&printer->out, ",%s", pcs_key_name(keys->items[key]));
+    }
+    if (report->interval)
+        pcs_buffer_string(&printer->out, ",from,to");
+    pcs_printer_end_line(printer);
+}
+
+static void put_keys(struct pcs_buffer *out, struct pcs_buffer *cell, struct pcs_view *view,
+                     const struct pcs_row *row)
+{
+    for (size_t i = 0; i < view->result->keys.count; i++) {
+        pcs_buffer_byte(out, ',');
+        if (row->values[i].known)
+            pcs_view_value(view, cell, row, i);
+        put_cell(out, cell);
+    }
+}
+
+static void put_row(struct pcs_buffer *out, struct pcs_buffer *cell, struct pcs_view *view,
+                    const struct pcs_row *row)
+{
+    struct pcs_members members;
+    pcs_members_of_row(&members, view, row);
+    put_text(out, cell, view->table->name);
+    for (size_t i = 0; i < members.count; i++) {
+        pcs_buffer_byte(out, ',');
+        if (members.items[i].text)
+            put_text(out, cell, members.items[i].text);
+        else
+            pcs_buffer_string(out, members.items[i].literal);
+        if (i + 1 == PCS_MEMBERS_BEFORE_KEYS)
+            put_keys(out, cell, view, row);
+    }
+    const struct pcs_interval *interval = view->report->interval;
+    if (interval)
+        pcs_buffer_printf(out, ",%" PRIu64 ",%" PRIu64, interval->from, interval->to);
+}
+
+void pcs_print_csv(struct pcs_printer *printer, const struct pcs_report *report)
+{
+    if (!report->interval || report->interval->is_first)
+        print_header(printer, report);
+    struct pcs_buffer cell = {0};
+    for (size_t table = 0; table < report->result->table_count; table++) {
+        struct pcs_view view = pcs_view_of(report, table);
+        for (size_t i = 0; i < view.rows.count && !pcs_printer_stopped(printer); i++) {
+            put_row(&printer->out, &cell, &view, view.rows.items[i]);
+            pcs_printer_end_line(printer);
+        }
+        pcs_view_free(&view);
+    }
+    pcs_buffer_free(&cell);
+}

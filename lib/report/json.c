@@ -1,0 +1,181 @@
+/* JSON: one row to a line, or in a series one whole report to a line. */
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "report/formats.h"
+#include "report/members.h"
+#include "report/tree.h"
+
+static void put_name(struct pcs_buffer *out, const char *name)
+{
+    pcs_buffer_string(out, ", \"");
+    pcs_buffer_string(out, name);
+    pcs_buffer_string(out, "\": ");
+}
+
+static void put_text(struct pcs_buffer *out, const char *name, const char *text)
+{
+    put_name(out, name);
+    pcs_escape_json(out, text);
+}
+
+static void put_count(struct pcs_buffer *out, const char *name, uint64_t count)
+{
+    put_name(out, name);
+    pcs_buffer_decimal(out, count);
+}
+
+static void put_known(struct pcs_buffer *out, const char *name, uint32_t number, bool known)
+{
+    if (known)
+        put_count(out, name, number);
+    else
+        put_text(out, name, NULL);
+}
+
+static void put_key(struct pcs_buffer *out, struct pcs_view *view, enum pcs_key key,
+                    const struct pcs_value *value)
+{
+    const char *name = pcs_key_name(key);
+    if (!value->known || pcs_key_type(key) == PCS_VALUE_NUMBER) {
+        put_known(out, name, value->number, value->known);
+    } else if (pcs_key_type(key) == PCS_VALUE_TEXT) {
+        put_text(out, name, value->text);
+    } else {
+        put_name(out, name);
+        pcs_buffer_byte(out, '[');
+        pcs_view_trace(view, value->number);
+        for (size_t i = 0; i < view->path.count; i++) {
+            pcs_buffer_string(out, i ? ", " : "");
+            pcs_escape_json(out, view->result->sites[view->path.items[i]].name);
+        }
+        pcs_buffer_byte(out, ']');
+    }
+}
+
+static void put_accesses(struct pcs_buffer *out, const struct pcs_line *line)
+{
+    put_name(out, "accesses");
+    pcs_buffer_byte(out, '[');
+    for (size_t i = 0; line && i < line->access_count; i++) {
+        const struct pcs_line_access *access = &line->accesses[i];
+        pcs_buffer_string(out, i ? ", {\"offset\": " : "{\"offset\": ");
+        pcs_buffer_decimal(out, access->offset);
+        put_known(out, "size", access->size, access->size != 0);
+        put_known(out, "pid", access->pid, access->pid != PCS_UNKNOWN);
+        put_known(out, "tid", access->tid, access->tid != PCS_UNKNOWN);
+        put_count(out, "reads", access->reads);
+        put_count(out, "writes", access->writes);
+        put_text(out, "field", access->field);
+        put_text(out, "symbol", access->symbol);
+        put_text(out, "srcline", access->srcline);
+        put_text(out, "variable", access->variable);
+        put_count(out, "watched", access->watched);
+        pcs_buffer_byte(out, '}');
+    }
+    pcs_buffer_byte(out, ']');
+}
+
+/* Flat, with depths: JSON readers refuse nesting that is as deep as real stacks. */
+static void print_tree(struct pcs_printer *printer, struct pcs_tree *tree,
+                       const struct pcs_view *view, const struct pcs_row *row)
+{
+    struct pcs_buffer *out = &printer->out;
+    put_name(out, "tree");
+    pcs_buffer_byte(out, '[');
+    pcs_tree_begin(tree, row);
+    struct pcs_tree_node node;
+    for (size_t i = 0; pcs_tree_next(tree, &node); i++) {
+        pcs_buffer_printf(out, "%s{\"depth\": %" PRIu32, i ? ", " : "", node.depth);
+        put_text(out, "symbol", node.site ? node.site->name : NULL);
+        put_count(out, "weight", node.weight);
+        pcs_buffer_printf(out, ", \"percent\": %.6g}",
+                          pcs_percent(node.weight, view->table->total.weight));
+        pcs_printer_release(printer);
+    }
+    pcs_buffer_byte(out, ']');
+}
+
+/* All but the closing brace. */
+static void put_row(struct pcs_buffer *out, struct pcs_view *view, const struct pcs_row *row)
+{
+    const struct pcs_keys *keys = &view->result->keys;
+    struct pcs_members members;
+    pcs_members_of_row(&members, view, row);
+    pcs_buffer_printf(out, "{\"%s\": %s", members.items[0].name, members.items[0].literal);
+    for (size_t i = 1; i < members.count; i++) {
+        const struct pcs_member *member = &members.items[i];
+        if (member->literal[0]) {
+            put_name(out, member->name);
+            pcs_buffer_string(out, member->literal);
+        } else {
+            put_text(out, member->name, member->text);
+        }
+        for (size_t key = 0; i + 1 == PCS_MEMBERS_BEFORE_KEYS && key < keys->count; key++)
+            put_key(out, view, keys->items[key], &row->values[key]);
+    }
+    if (pcs_keys_find(keys, PCS_KEY_DCACHELINE) >= 0)
+        put_accesses(out, row->line);
+}
+
+static void begin_item(struct pcs_printer *printer, const struct pcs_report *report, size_t index,
+                       size_t indent)
+{
+    if (index)
+        pcs_buffer_byte(&printer->out, ',');
+    if (report->interval) {
+        pcs_printer_release(printer);
+    } else {
+        pcs_printer_end_line(printer);
+        pcs_printer_spaces(printer, indent);
+    }
+}
+
+static void print_table(struct pcs_printer *printer, struct pcs_view *view)
+{
+    struct pcs_buffer *out = &printer->out;
+    const struct pcs_table *table = view->table;
+    pcs_buffer_string(out, "{\"name\": ");
+    pcs_escape_json(out, table->name);
+    put_text(out, "unit", table->unit);
+    put_count(out, "samples", table->total.samples);
+    put_count(out, "period", table->total.period);
+    put_count(out, "weight", table->total.weight);
+    if (view->baseline) {
+        put_count(out, "base_samples", view->baseline->table.total.samples);
+        put_count(out, "base_weight", view->baseline->table.total.weight);
+    }
+
+    struct pcs_tree *tree = pcs_tree_new(view);
+    pcs_buffer_string(out, ", \"rows\": [");
+    for (size_t i = 0; i < view->rows.count && !pcs_printer_stopped(printer); i++) {
+        begin_item(printer, view->report, i, 4);
+        put_row(out, view, view->rows.items[i]);
+        if (tree)
+            print_tree(printer, tree, view, view->rows.items[i]);
+        pcs_buffer_byte(out, '}');
+    }
+    pcs_buffer_string(out, "]}");
+    pcs_tree_free(tree);
+}
+
+void pcs_print_json(struct pcs_printer *printer, const struct pcs_report *report)
+{
+    struct pcs_buffer *out = &printer->out;
+    const struct pcs_result *result = report->result;
+    pcs_buffer_printf(out, "{\"complete\": %s", result->complete ? "true" : "false");
+    put_count(out, "lost", result->lost);
+    if (report->interval) {
+        put_count(out, "from", report->interval->from);
+        put_count(out, "to", report->interval->to);
+    }
+    pcs_buffer_string(out, ", \"events\": [");
+    for (size_t table = 0; table < result->table_count; table++) {
+        struct pcs_view view = pcs_view_of(report, table);
+        begin_item(printer, report, table, 2);
+        print_table(printer, &view);
+        pcs_view_free(&view);
+    }
+    pcs_buffer_string(out, "]}");
+    pcs_printer_end_line(printer);
+}

@@ -1,0 +1,219 @@
+/* The report for people: for each event a heading, a table, and what to make of it. */
+#include "report/text.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "report/formats.h"
+#include "report/grid.h"
+
+/* Which of the optional columns a table has. */
+struct layout {
+    bool children, lines, hitm, latency;
+};
+
+static struct layout layout_of(const struct pcs_view *view)
+{
+    struct layout layout = {
+        .children = view->result->has_children,
+        .lines = pcs_keys_find(&view->result->keys, PCS_KEY_DCACHELINE) >= 0,
+        .latency = view->table->weighted && !view->baseline,
+    };
+    for (size_t i = 0; layout.lines && i < view->rows.count; i++)
+        layout.hitm |= view->rows.items[i]->hitm != 0;
+    return layout;
+}
+
+static void add_columns(struct pcs_grid *grid, const struct pcs_view *view, struct layout layout)
+{
+    if (view->baseline) {
+        pcs_grid_add_column(grid, "delta", PCS_ALIGN_RIGHT);
+        pcs_grid_add_column(grid, "change", PCS_ALIGN_LEFT);
+        pcs_grid_add_column(grid, "base", PCS_ALIGN_RIGHT);
+    }
+    if (layout.children)
+        pcs_grid_add_column(grid, "children", PCS_ALIGN_RIGHT);
+    pcs_grid_add_column(grid, layout.children ? "self" : "percent", PCS_ALIGN_RIGHT);
+    pcs_grid_add_column(grid, "samples", PCS_ALIGN_RIGHT);
+    pcs_grid_add_column(grid, pcs_table_is_timed(view->table) ? "time" : "weight", PCS_ALIGN_RIGHT);
+    if (layout.latency)
+        pcs_grid_add_column(grid, "latency", PCS_ALIGN_RIGHT);
+
+    const struct pcs_keys *keys = &view->result->keys;
+    for (size_t i = 0; i < keys->count; i++) {
+        bool is_number = pcs_key_type(keys->items[i]) == PCS_VALUE_NUMBER;
+        pcs_grid_add_column(grid, pcs_key_name(keys->items[i]),
+                            is_number ? PCS_ALIGN_RIGHT : PCS_ALIGN_LEFT);
+    }
+    if (layout.lines) {
+        pcs_grid_add_column(grid, "address", PCS_ALIGN_RIGHT);
+        pcs_grid_add_column(grid, "threads", PCS_ALIGN_RIGHT);
+        if (layout.hitm)
+            pcs_grid_add_column(grid, "hitm", PCS_ALIGN_RIGHT);
+        pcs_grid_add_column(grid, "sharing", PCS_ALIGN_LEFT);
+    }
+}
+
+static void put_percent(struct pcs_grid *grid, uint64_t part, uint64_t whole)
+{
+    double percent = pcs_percent(part, whole);
+    pcs_buffer_printf(&grid->cell, "%.2f%%", percent);
+    pcs_grid_end_cell(grid, percent >= 5 ? PCS_STYLE_STRONG : PCS_STYLE_PLAIN);
+}
+
+static void put_change(struct pcs_grid *grid, const struct pcs_view *view,
+                       const struct pcs_row *row)
+{
+    const struct pcs_change *change = pcs_view_change(view, row);
+    bool rose = change->delta > 0;
+    enum pcs_style style = rose ? PCS_STYLE_BAD : PCS_STYLE_GOOD;
+    pcs_buffer_printf(&grid->cell, "%+.2f", change->delta);
+    pcs_grid_end_cell(grid, change->significant ? style : PCS_STYLE_FAINT);
+    if (change->significant)
+        pcs_grid_text(grid, rose ? "rose" : "fell", style);
+    else
+        pcs_grid_text(grid, "~", PCS_STYLE_FAINT);
+    put_percent(grid, pcs_view_base_row(view, row)->children.weight,
+                view->baseline->table.total.weight);
+}
+
+enum pcs_style pcs_sharing_style(enum pcs_sharing sharing)
+{
+    if (sharing == PCS_SHARING_FALSE)
+        return PCS_STYLE_BAD;
+    bool shared = sharing == PCS_SHARING_TRUE || sharing == PCS_SHARING_NO_WRITE_SEEN;
+    return shared ? PCS_STYLE_NOTABLE : PCS_STYLE_FAINT;
+}
+
+static void put_line(struct pcs_grid *grid, const struct pcs_row *row, struct layout layout)
+{
+    const struct pcs_line *line = row->line;
+    if (line)
+        pcs_buffer_hex(&grid->cell, line->address);
+    pcs_grid_end_cell(grid, PCS_STYLE_PLAIN);
+    if (line)
+        pcs_buffer_printf(&grid->cell, "%" PRIu32 "%s", line->threads, line->crowded ? "+" : "");
+    pcs_grid_end_cell(grid, PCS_STYLE_PLAIN);
+    if (layout.hitm)
+        pcs_grid_number(grid, row->hitm);
+    if (line)
+        pcs_grid_text(grid, pcs_sharing_word(line->sharing), pcs_sharing_style(line->sharing));
+    else
+        pcs_grid_text(grid, NULL, PCS_STYLE_PLAIN);
+}
+
+static void put_row(struct pcs_grid *grid, struct pcs_view *view, const struct pcs_row *row,
+                    struct layout layout)
+{
+    uint64_t total = view->table->total.weight;
+    if (view->baseline)
+        put_change(grid, view, row);
+    if (layout.children)
+        put_percent(grid, row->children.weight, total);
+    put_percent(grid, row->self.weight, total);
+    pcs_grid_number(grid, row->self.samples);
+    pcs_append_weight(&grid->cell, view->table, row->self.weight);
+    pcs_grid_end_cell(grid, PCS_STYLE_PLAIN);
+    if (layout.latency) {
+        if (row->latency > 0)
+            pcs_buffer_printf(&grid->cell, "%.1f", row->latency);
+        pcs_grid_end_cell(grid, PCS_STYLE_PLAIN);
+    }
+    for (size_t i = 0; i < view->result->keys.count; i++) {
+        pcs_view_value(view, &grid->cell, row, i);
+        pcs_grid_end_cell(grid, row->values[i].known ? PCS_STYLE_PLAIN : PCS_STYLE_FAINT);
+    }
+    if (layout.lines)
+        put_line(grid, row, layout);
+}
+
+static void print_rows(struct pcs_printer *printer, struct pcs_view *view)
+{
+    struct layout layout = layout_of(view);
+    struct pcs_grid grid = {.printer = printer};
+    add_columns(&grid, view, layout);
+    for (size_t i = 0; i < view->rows.count; i++)
+        put_row(&grid, view, view->rows.items[i], layout);
+    pcs_grid_settle(&grid, printer->columns);
+
+    struct pcs_tree *tree = pcs_tree_new(view);
+    for (size_t i = 0; i < view->rows.count && !pcs_printer_stopped(printer); i++) {
+        put_row(&grid, view, view->rows.items[i], layout);
+        if (tree)
+            pcs_text_tree(printer, view, tree, view->rows.items[i]);
+    }
+    pcs_tree_free(tree);
+    pcs_grid_free(&grid);
+}
+
+static void print_heading(struct pcs_printer *printer, const struct pcs_view *view)
+{
+    struct pcs_buffer *out = &printer->out;
+    pcs_printer_style(printer, PCS_STYLE_STRONG);
+    pcs_escape_text(out, view->table->name, NULL);
+    pcs_printer_style(printer, PCS_STYLE_PLAIN);
+    pcs_buffer_string(out, ": ");
+    pcs_append_totals(out, view->table);
+    if (view->baseline) {
+        pcs_buffer_string(out, " (base: ");
+        pcs_append_totals(out, &view->baseline->table);
+        pcs_buffer_byte(out, ')');
+    }
+    if (view->rows.count < view->table->row_count)
+        pcs_buffer_printf(out, "; %zu of %zu rows shown", view->rows.count, view->table->row_count);
+    pcs_printer_end_line(printer);
+}
+
+static void print_table(struct pcs_printer *printer, struct pcs_view *view)
+{
+    print_heading(printer, view);
+    if (view->table->row_count == 0)
+        return;
+    pcs_text_remarks(printer, view);
+    pcs_printer_end_line(printer);
+    print_rows(printer, view);
+    pcs_text_sharing(printer, view);
+}
+
+static void print_interval(struct pcs_printer *printer, const struct pcs_interval *interval)
+{
+    double from = (double)interval->from / PCS_SECOND, to = (double)interval->to / PCS_SECOND;
+    if (interval->fading) {
+        pcs_printer_paragraph(printer, 0, PCS_STYLE_FAINT, "At %.1f s; older samples fade.", to);
+        return;
+    }
+    if (!interval->is_first)
+        pcs_printer_end_line(printer);
+    pcs_printer_paragraph(printer, 0, PCS_STYLE_FAINT, "--- %.3f s to %.3f s ---", from, to);
+}
+
+/* On a screen, the events share the lines, and cache lines leave half of them for the detail. */
+static void fit_to_screen(struct pcs_printer *printer, struct pcs_view *view, size_t screen_lines,
+                          size_t tables_left)
+{
+    size_t room = (screen_lines - PCS_MIN(screen_lines, printer->lines_done)) / tables_left;
+    printer->lines = printer->lines_done + room;
+    if (pcs_text_has_sharing(view))
+        room = PCS_MAX(room / 4, 1);
+    view->rows.count = PCS_MIN(view->rows.count, room);
+}
+
+void pcs_print_text(struct pcs_printer *printer, const struct pcs_report *report)
+{
+    size_t tables = report->result->table_count, screen_lines = printer->lines;
+    if (report->interval)
+        print_interval(printer, report->interval);
+    pcs_text_warnings(printer, report->result);
+    if (tables == 0)
+        pcs_printer_paragraph(printer, 0, PCS_STYLE_PLAIN, "No samples.");
+    for (size_t table = 0; table < tables; table++) {
+        struct pcs_view view = pcs_view_of(report, table);
+        if (screen_lines)
+            fit_to_screen(printer, &view, screen_lines, tables - table);
+        if (table)
+            pcs_printer_end_line(printer);
+        print_table(printer, &view);
+        pcs_view_free(&view);
+    }
+}

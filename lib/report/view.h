@@ -1,0 +1,52 @@
+/* One table as a report shows it, and the ways of writing its values that formats share. */
+#ifndef PCS_REPORT_VIEW_H
+#define PCS_REPORT_VIEW_H
+
+#include "report/report.h"
+
+struct pcs_view {
+    const struct pcs_report *report;
+    const struct pcs_result *result;
+    const struct pcs_table *table;
+    const struct pcs_baseline *baseline;  /* or NULL */
+    PCS_VEC(const struct pcs_row *) rows; /* those that --top and --percent-limit leave */
+    PCS_VEC(uint32_t) path;
+};
+
+struct pcs_view pcs_view_of(const struct pcs_report *report, size_t table);
+void pcs_view_free(struct pcs_view *view);
+
+/* These two need a baseline. */
+const struct pcs_row *pcs_view_base_row(const struct pcs_view *view, const struct pcs_row *row);
+const struct pcs_change *pcs_view_change(const struct pcs_view *view, const struct pcs_row *row);
+
+/* Fills `path` with the sites that lead to `call`, outermost first. */
+void pcs_view_trace(struct pcs_view *view, uint32_t call);
+
+/* Appends a row's value for the key at `position`, escaped. A chain's names are joined by ";". */
+void pcs_view_value(struct pcs_view *view, struct pcs_buffer *out, const struct pcs_row *row,
+                    size_t position);
+
+/* What stands for an unknown value of the key, where something must. */
+const char *pcs_unknown_label(enum pcs_key key);
+
+static inline double pcs_percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+/* The "s" of a plural. */
+static inline const char *pcs_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+bool pcs_table_is_timed(const struct pcs_table *table);
+
+/* Appends a weight for people: "1.50s" or "12.0ms" if the table's weights are times. */
+void pcs_append_weight(struct pcs_buffer *out, const struct pcs_table *table, uint64_t weight);
+
+/* Appends "1998 samples, 2.00s". */
+void pcs_append_totals(struct pcs_buffer *out, const struct pcs_table *table);
+
+#endif

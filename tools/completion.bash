@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# Bash completion for the five tools. Options and their values are read from the tool's --help.
+
+# Prints the tool's long options, with a "=" behind those that need a value.
+_pcs_options() {
+    "$1" --help 2>/dev/null | sed -nE 's/^ +(-[[:alnum:]], )?(--[[:alnum:]-]+=?).*/\2/p'
+}
+
+# Prints how --help names the value of an option: "KEY" for --sort=KEY,... or "fp|none".
+_pcs_value_name() {
+    "$1" --help 2>/dev/null |
+        sed -nE "s/\[,[A-Z]+\]//; s/^ +(-[[:alnum:]], )?$2\[?=([[:alnum:]|_-]+).*/\2/p"
+}
+
+# Prints the words that an option takes: those of "a|b", or those of the paragraph "KEY is one of".
+_pcs_values() {
+    local name
+    name=$(_pcs_value_name "$1" "$2")
+    if [[ $name == *'|'* ]]; then
+        echo "${name//|/ }"
+    elif [[ $name ]]; then
+        "$1" --help | sed -nE "/^$name is one of/,/\.$/{s/^$name is one of//; s/[:,.]/ /g; p}"
+    fi
+}
+
+_pcs_complete() {
+    local tool=$1 line=${COMP_LINE:0:COMP_POINT} word option value done_part=''
+    word=${line##*[[:space:]]}
+    COMPREPLY=()
+    if [[ $line == *' -- '* ]]; then
+        [[ ${line#* -- } != "$word" ]] || mapfile -t COMPREPLY < <(compgen -c -- "$word")
+    elif [[ $word =~ ^(--[[:alnum:]-]+)=(.*) ]]; then
+        option=${BASH_REMATCH[1]} value=${BASH_REMATCH[2]}
+        [[ $value != *,* ]] || done_part=${value%,*},
+        mapfile -t COMPREPLY < <(compgen -P "$done_part" -W "$(_pcs_values "$tool" "$option")" \
+            -- "${value##*,}")
+    elif [[ $word == -* ]]; then
+        mapfile -t COMPREPLY < <(compgen -W "$(_pcs_options "$tool")" -- "$word")
+        [[ ${COMPREPLY[*]} != *= ]] || compopt -o nospace 2>/dev/null
+    fi
+    return 0
+}
+
+# Where nothing above applies, file names are completed.
+complete -o default -F _pcs_complete pcap-rec pcap-sym pcap-inject pcap-agg pcap-cat

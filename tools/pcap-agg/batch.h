@@ -1,0 +1,20 @@
+/* Reads many inputs at once, with the result that reading them in turn would give. */
+#ifndef PCS_AGG_BATCH_H
+#define PCS_AGG_BATCH_H
+
+#include "settings.h"
+
+/* What some inputs added up to. */
+struct tally {
+    struct pcs_profile *profile;
+    struct pcs_profile *lines; /* by cache line, if asked for and `profile` is not; or NULL */
+    enum pcs_exit status;
+    size_t usable, unreadable; /* inputs; one that failed midway is both */
+    bool refused;              /* a reduced input cannot answer, so no report would be right */
+};
+
+struct tally batch_read(const struct settings *settings, const char *const *paths, size_t count,
+                        bool with_lines);
+void tally_free(struct tally *tally);
+
+#endif

@@ -1,0 +1,27 @@
+/* One input on its way into profiles, less the samples that the filters drop. */
+#ifndef PCS_AGG_FEED_H
+#define PCS_AGG_FEED_H
+
+#include "filter/input.h"
+#include "settings.h"
+
+struct feed {
+    const struct settings *settings;
+    struct pcs_input *input; /* NULL if it could not be opened */
+    struct pcs_selector selector;
+    bool began;   /* it held at least the start of a recording */
+    bool refused; /* a profile could not use it */
+};
+
+/* Failures here and below are reported at once, and decide what feed_close returns. */
+struct feed feed_open(const struct settings *settings, const char *path);
+
+/* The next record that counts; NULL at the end. */
+const struct pcs_record *feed_next(struct feed *feed);
+
+/* Adds the record that feed_next gave last. */
+void feed_add(struct feed *feed, const struct pcs_record *record, struct pcs_profile *profile);
+
+enum pcs_exit feed_close(struct feed *feed);
+
+#endif

@@ -1,0 +1,282 @@
+#include "settings.h"
+
+#include <sched.h>
+
+#include "base/clock.h"
+
+static const double default_branch_limit = 0.5, default_false_sharing_percent = 1;
+
+static bool take_keys(void *target, const char *text, struct pcs_error *error)
+{
+    return pcs_keys_parse(target, text, error);
+}
+
+static bool take_format(void *target, const char *text, struct pcs_error *error)
+{
+    const struct pcs_report_format **format = target;
+    return (*format = pcs_report_format(text, error)) != NULL;
+}
+
+static bool take_threshold(void *target, const char *text, struct pcs_error *error)
+{
+    struct threshold *threshold = target;
+    threshold->given = true;
+    return !text || pcs_take_percent(&threshold->percent, text, error);
+}
+
+/* By weight, a row can rise by more than 100 points. */
+static bool take_points(void *target, const char *text, struct pcs_error *error)
+{
+    struct threshold *threshold = target;
+    size_t digits = strspn(text, "0123456789.");
+    char *end;
+    *threshold = (struct threshold){strtod(text, &end), true};
+    if (digits == 0 || end != text + digits || (*end && strcmp(end, "%") != 0))
+        return PCS_FAIL(error, "'%s' is not a number of points, such as 5 or 2.5", text);
+    return true;
+}
+
+static bool take_tree(void *target, const char *text, struct pcs_error *error)
+{
+    struct tree_request *tree = target;
+    if (tree->order == PCS_TREE_NONE)
+        tree->order = PCS_TREE_CALLER_FIRST;
+    if (!text)
+        return true;
+    size_t size = strcspn(text, ",");
+    bool callee = size == strlen("callee") && strncmp(text, "callee", size) == 0;
+    if (!callee && !(size == strlen("caller") && strncmp(text, "caller", size) == 0))
+        return PCS_FAIL(error, "'%s' is neither caller nor callee", text);
+    tree->order = callee ? PCS_TREE_CALLEE_FIRST : PCS_TREE_CALLER_FIRST;
+    return !text[size] || take_threshold(&tree->limit, text + size + 1, error);
+}
+
+static bool take_no_children(void *target, const char *text, struct pcs_error *error)
+{
+    (void)text, (void)error;
+    *(bool *)target = false;
+    return true;
+}
+
+static bool take_diff_by(void *target, const char *text, struct pcs_error *error)
+{
+    if (strcmp(text, "share") != 0 && strcmp(text, "weight") != 0)
+        return PCS_FAIL(error, "'%s' is neither share nor weight", text);
+    return pcs_take_string(target, text, error);
+}
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct pcs_option report_options[] = {
+    {"sort", 's', "KEY,...", "Group by these keys (default comm,dso,symbol)", take_keys,
+     AT(profile.keys)},
+    {"event", 'e', "NAME", "Report one event; wall is time on and off the CPU", pcs_take_string,
+     AT(profile.event)},
+    {"format", 0, "FORMAT", "Write this format (default text)", take_format, AT(format)},
+    {"children", 0, NULL, "Charge callers with their callees too", pcs_take_flag,
+     AT(profile.children)},
+    {"no-children", 0, NULL, "Do not (the default)", take_no_children, AT(profile.children)},
+    {NULL, 'g', NULL, "Show a call tree under each row, callers first", take_tree, AT(tree)},
+    {"call-graph", 0, "[caller|callee[,PERCENT]]",
+     "The same in either order, down to branches of PERCENT (default 0.5)", take_tree, AT(tree)},
+    {"top", 'n', "N", "Show only the first N rows of each event", pcs_take_positive, AT(top)},
+    {"percent-limit", 0, "PERCENT", "Leave out lighter rows and branches", take_threshold,
+     AT(percent_limit)},
+    {"live", 0, NULL, "Report as the input comes, like top", pcs_take_flag, AT(live)},
+    {"interval", 0, "SECONDS", "Report this often (default 1); implies --live", pcs_take_duration,
+     AT(interval)},
+    {"threads", 'j', "N", "Read N files at once (default: one for each CPU)", pcs_take_positive,
+     AT(threads)},
+};
+
+static const struct pcs_option gate_options[] = {
+    {"diff", 0, "BASE", "Compare with the recording BASE", pcs_take_string, AT(base_path)},
+    {"diff-by", 0, "share|weight", "What to compare (default share)", take_diff_by,
+     AT(diff_by_name)},
+    {"fail-above", 0, "POINTS", "Exit 1 if a row rose by more, beyond sampling noise", take_points,
+     AT(fail_above)},
+    {"fail-on-false-sharing", 0, "[PERCENT]",
+     "Exit 1 if a falsely shared line holds this share (default 1)", take_threshold,
+     AT(fail_on_false_sharing)},
+};
+
+/* Completion reads the paragraphs that begin "NAME is one of". */
+static const char *describe_values(struct pcs_buffer *out)
+{
+    enum {
+        WRAP_AFTER = 80
+    };
+    pcs_buffer_string(out, "KEY is one of:");
+    for (size_t key = 0, line = 0; key < PCS_KEY_COUNT; key++) {
+        if (out->size - line > WRAP_AFTER) {
+            line = out->size;
+            pcs_buffer_string(out, "\n ");
+        }
+        pcs_buffer_printf(out, " %s%c", pcs_key_name(key), key + 1 < PCS_KEY_COUNT ? ',' : '.');
+    }
+    pcs_buffer_string(out, "\nFORMAT is one of: ");
+    pcs_report_list_formats(out);
+    pcs_buffer_string(out, ".\n\n"
+                           "Examples:\n"
+                           "  pcap-rec -- ./server | pcap-sym | pcap-agg --sort=dcacheline\n"
+                           "  pcap-agg --diff=base.pcs --fail-above=5 new.pcs\n"
+                           "  pcap-agg --format=svg -o flame.svg new.pcs");
+    return pcs_buffer_text(out);
+}
+
+static uint64_t cpu_count(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint64_t)CPU_COUNT(&allowed) : 1;
+}
+
+static void choose_default_keys(struct settings *settings)
+{
+    struct pcs_keys *keys = &settings->profile.keys;
+    bool of_stacks = settings->format->traits & PCS_FORMAT_OF_STACKS;
+    if (settings->fail_on_false_sharing.given && !settings->base_path && settings->format->print &&
+        !of_stacks) {
+        pcs_keys_add(keys, PCS_KEY_DCACHELINE);
+        return;
+    }
+    pcs_keys_add(keys, PCS_KEY_COMM);
+    if (!of_stacks)
+        pcs_keys_add(keys, PCS_KEY_DSO);
+    pcs_keys_add(keys, PCS_KEY_SYMBOL);
+}
+
+static double branch_limit(const struct settings *settings)
+{
+    if (settings->tree.limit.given)
+        return settings->tree.limit.percent;
+    return settings->percent_limit.given ? settings->percent_limit.percent : default_branch_limit;
+}
+
+static void fill_defaults(struct settings *settings)
+{
+    struct pcs_profile_options *profile = &settings->profile;
+    const struct pcs_selection *selection = &settings->selection;
+    settings->keys_chosen = profile->keys.count > 0;
+    if (!settings->keys_chosen)
+        choose_default_keys(settings);
+    settings->live |= settings->interval != 0;
+    if (!settings->interval)
+        settings->interval = PCS_SECOND;
+    if (!settings->threads)
+        settings->threads = cpu_count();
+
+    unsigned traits = settings->format->traits;
+    if (traits & PCS_FORMAT_OF_STACKS)
+        profile->children = false; /* whole stacks already show it */
+    profile->stacks = settings->tree.order != PCS_TREE_NONE || (traits & PCS_FORMAT_OF_STACKS);
+    profile->lines = traits & PCS_FORMAT_OF_LINES;
+    /* A diff may join several light rows into one that is heavy enough for a tree. */
+    profile->passage_limit = settings->base_path ? 0 : branch_limit(settings);
+    profile->fades = settings->live;
+    profile->filter_keys = (selection->pids.count ? PCS_KEY_BIT(PCS_KEY_PID) : 0) |
+                           (selection->tids.count ? PCS_KEY_BIT(PCS_KEY_TID) : 0) |
+                           (selection->comms.count ? PCS_KEY_BIT(PCS_KEY_COMM) : 0);
+    profile->filter_needs_all = selection->has_time || selection->subtrees.count;
+}
+
+static void check_diff(const struct settings *settings)
+{
+    const struct pcs_cli *cli = &settings->cli;
+    const struct pcs_keys *keys = &settings->profile.keys;
+    if (!settings->base_path) {
+        if (settings->fail_above.given || settings->diff_by_name)
+            pcs_cli_usage_error(cli, "%s needs --diff=BASE, the recording to compare with",
+                                settings->fail_above.given ? "--fail-above" : "--diff-by");
+        return;
+    }
+    for (size_t i = 0; i < keys->count; i++)
+        if (PCS_KEY_BIT(keys->items[i]) & PCS_INCOMPARABLE_KEYS)
+            pcs_cli_usage_error(cli,
+                                "--diff cannot match rows by %s, which differs from run to "
+                                "run; sort by comm instead",
+                                pcs_key_name(keys->items[i]));
+    if (!(settings->format->traits & PCS_FORMAT_DIFFS))
+        pcs_cli_usage_error(cli, "--format=%s cannot hold a --diff; use text, csv, json or svg",
+                            settings->format->name);
+}
+
+static void check_format(const struct settings *settings)
+{
+    const struct pcs_cli *cli = &settings->cli;
+    const struct pcs_report_format *format = settings->format;
+    if (settings->live && !(format->traits & PCS_FORMAT_REPEATS))
+        pcs_cli_usage_error(cli, "--format=%s cannot be --live; use text, csv, json or folded",
+                            format->name);
+    if (settings->live && (settings->base_path || settings->fail_on_false_sharing.given))
+        pcs_cli_usage_error(cli, "--diff and the gates judge whole recordings; leave out --live");
+    if (format->print) {
+        if (settings->tree.order != PCS_TREE_NONE &&
+            !(format->traits & (PCS_FORMAT_TREES | PCS_FORMAT_OF_STACKS)))
+            pcs_cli_usage_error(cli, "--format=%s cannot hold call trees; use --sort=callchain",
+                                format->name);
+    } else if (pcs_keys_find(&settings->profile.keys, PCS_KEY_DCACHELINE) >= 0) {
+        pcs_cli_usage_error(cli,
+                            "--format=pcs cannot reduce by dcacheline, whose verdicts need "
+                            "every sample; use pcap-cat --format=pcs, or sort by symbol_daddr");
+    } else if (settings->top || settings->percent_limit.percent > 0) {
+        pcs_cli_usage_error(cli, "--format=pcs keeps every row, so that totals stay exact; give "
+                                 "--top or --percent-limit to the last pcap-agg");
+    }
+}
+
+static void check_standard_input(const struct settings *settings)
+{
+    const struct pcs_cli *cli = &settings->cli;
+    int uses = cli->operand_count == 0;
+    uses += settings->base_path && strcmp(settings->base_path, "-") == 0;
+    for (int i = 0; i < cli->operand_count; i++)
+        uses += strcmp(cli->operands[i], "-") == 0;
+    if (uses > 1)
+        pcs_cli_usage_error(cli, "standard input can be read only once; name a file");
+}
+
+void settings_parse(struct settings *settings, int argc, char **argv)
+{
+    struct pcs_error error;
+    struct pcs_buffer epilogue = {0};
+    *settings = (struct settings){
+        .cli.tool = "pcap-agg",
+        .cli.synopsis = "[OPTION...] [FILE...]",
+        .cli.summary = "Sum up recordings as tables, call trees, flame graphs and comparisons.",
+        .cli.epilogue = describe_values(&epilogue),
+        .format = pcs_report_format("text", &error),
+        .fail_on_false_sharing.percent = default_false_sharing_percent,
+    };
+    const struct pcs_option_group groups[] = {
+        {"Report", report_options, PCS_COUNT(report_options), settings},
+        {"Comparisons and gates", gate_options, PCS_COUNT(gate_options), settings},
+        pcs_selection_options(&settings->selection),
+    };
+    pcs_cli_parse(&settings->cli, groups, PCS_COUNT(groups), PCS_OPERANDS_ANYWHERE, argc, argv);
+    settings->cli.epilogue = NULL;
+    pcs_buffer_free(&epilogue);
+
+    fill_defaults(settings);
+    check_diff(settings);
+    check_format(settings);
+    check_standard_input(settings);
+}
+
+enum pcs_diff_by settings_diff_by(const struct settings *settings)
+{
+    bool by_weight = settings->diff_by_name && strcmp(settings->diff_by_name, "weight") == 0;
+    return by_weight ? PCS_DIFF_BY_WEIGHT : PCS_DIFF_BY_SHARE;
+}
+
+struct pcs_report settings_report(const struct settings *settings, const struct pcs_result *result)
+{
+    return (struct pcs_report){
+        .result = result,
+        .top = settings->top,
+        .percent_limit = settings->percent_limit.percent,
+        .tree_order = settings->tree.order,
+        .branch_limit = branch_limit(settings),
+        .keys_chosen = settings->keys_chosen,
+        .notes = pcs_cli_notes(&settings->cli),
+    };
+}

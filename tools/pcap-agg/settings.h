@@ -1,0 +1,48 @@
+/* What the command line asks of pcap-agg. */
+#ifndef PCS_AGG_SETTINGS_H
+#define PCS_AGG_SETTINGS_H
+
+#include "filter/selection.h"
+#include "profile/profile.h"
+#include "report/report.h"
+
+/* A percentage that may not have been given. */
+struct threshold {
+    double percent;
+    bool given;
+};
+
+struct tree_request {
+    enum pcs_tree_order order;
+    struct threshold limit;
+};
+
+struct settings {
+    struct pcs_cli cli;
+    struct pcs_selection selection;
+    struct pcs_profile_options profile;
+    bool keys_chosen;
+
+    const struct pcs_report_format *format;
+    uint64_t top;
+    struct threshold percent_limit;
+    struct tree_request tree;
+
+    const char *base_path;
+    const char *diff_by_name;
+    struct threshold fail_above, fail_on_false_sharing;
+
+    bool live;
+    uint64_t interval;
+    uint64_t threads;
+};
+
+/* Exits after --help and after wrong usage. */
+void settings_parse(struct settings *settings, int argc, char **argv);
+
+enum pcs_diff_by settings_diff_by(const struct settings *settings);
+
+/* A report of `result` as the options shape it. */
+struct pcs_report settings_report(const struct settings *settings, const struct pcs_result *result);
+
+#endif
