@@ -16,7 +16,8 @@ struct pcs_input {
     const struct pcs_cli *cli;
     const char *name;
     int fd;
-    struct pcs_reader *reader;
+    struct pcs_parser parser;
+    struct pcs_reader *reader; /* the parser's context, if the input is a stream */
     bool failed, ignores_loss;
     uint64_t gaps, own_gaps, lost, throttled;
 };
@@ -56,14 +57,33 @@ const char *pcs_input_name_of(const char *path)
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
+struct pcs_input *pcs_input_of_parser(const struct pcs_cli *cli, const char *path, int fd,
+                                      struct pcs_parser parser)
+{
+    struct pcs_input *input = PCS_NEW(struct pcs_input);
+    *input =
+        (struct pcs_input){.cli = cli, .name = pcs_input_name_of(path), .fd = fd, .parser = parser};
+    return input;
+}
+
+static enum pcs_next next_of_reader(void *reader, const struct pcs_record **record,
+                                    struct pcs_error *error)
+{
+    return pcs_reader_next(reader, record, error);
+}
+
+static void free_reader(void *reader)
+{
+    pcs_reader_free(reader);
+}
+
 struct pcs_input *pcs_input_adopt(const struct pcs_cli *cli, const char *path, int fd,
                                   const void *ahead, size_t ahead_size)
 {
-    struct pcs_input *input = PCS_NEW(struct pcs_input);
-    input->cli = cli;
-    input->name = pcs_input_name_of(path);
-    input->fd = fd;
-    input->reader = pcs_reader_new(fd, ahead, ahead_size);
+    struct pcs_reader *reader = pcs_reader_new(fd, ahead, ahead_size);
+    struct pcs_parser parser = {reader, pcs_reader_dict(reader), next_of_reader, free_reader};
+    struct pcs_input *input = pcs_input_of_parser(cli, path, fd, parser);
+    input->reader = reader;
     return input;
 }
 
@@ -76,7 +96,7 @@ struct pcs_input *pcs_input_open(const struct pcs_cli *cli, const char *path)
 static void warn_of_gap(struct pcs_input *input, const struct pcs_gap *gap)
 {
     const struct pcs_cli *cli = input->cli;
-    bool is_own = pcs_reader_progress(input->reader).gaps_found > input->own_gaps;
+    bool is_own = pcs_input_progress(input).gaps_found > input->own_gaps;
     bool is_cut = gap->reason == PCS_DAMAGE_TRUNCATED;
     const char *detail = pcs_dict_string(pcs_input_dict(input), gap->detail);
     input->own_gaps += is_own;
@@ -106,7 +126,7 @@ const struct pcs_record *pcs_input_next(struct pcs_input *input)
     const struct pcs_record *record;
     struct pcs_error error;
     enum pcs_next next =
-        input->failed ? PCS_NEXT_END : pcs_reader_next(input->reader, &record, &error);
+        input->failed ? PCS_NEXT_END : input->parser.next(input->parser.context, &record, &error);
     if (next == PCS_NEXT_FAILED) {
         pcs_cli_error(input->cli, "%s: %s", input->name, error.message);
         input->failed = true;
@@ -125,7 +145,7 @@ const struct pcs_record *pcs_input_next(struct pcs_input *input)
 
 const struct pcs_dict *pcs_input_dict(const struct pcs_input *input)
 {
-    return pcs_reader_dict(input->reader);
+    return input->parser.dict;
 }
 
 const char *pcs_input_name(const struct pcs_input *input)
@@ -135,7 +155,7 @@ const char *pcs_input_name(const struct pcs_input *input)
 
 struct pcs_reader_progress pcs_input_progress(const struct pcs_input *input)
 {
-    return pcs_reader_progress(input->reader);
+    return input->reader ? pcs_reader_progress(input->reader) : (struct pcs_reader_progress){0};
 }
 
 void pcs_input_ignore_loss(struct pcs_input *input)
@@ -174,7 +194,7 @@ enum pcs_exit pcs_input_close(struct pcs_input *input)
     enum pcs_exit status = input->gaps     ? PCS_EXIT_DAMAGED
                            : input->failed ? PCS_EXIT_TROUBLE
                                            : PCS_EXIT_OK;
-    pcs_reader_free(input->reader);
+    input->parser.free(input->parser.context);
     close(input->fd);
     free(input);
     return status;

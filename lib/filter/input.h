@@ -21,6 +21,18 @@ int pcs_input_open_fd(const struct pcs_cli *cli, const char *path);
 struct pcs_input *pcs_input_adopt(const struct pcs_cli *cli, const char *path, int fd,
                                   const void *ahead, size_t ahead_size);
 
+/* Gives records as a pcs_reader does, from some other kind of input. */
+struct pcs_parser {
+    void *context;
+    const struct pcs_dict *dict;
+    enum pcs_next (*next)(void *context, const struct pcs_record **record, struct pcs_error *error);
+    void (*free)(void *context);
+};
+
+/* Takes over the descriptor and the parser. Its progress stays zero. */
+struct pcs_input *pcs_input_of_parser(const struct pcs_cli *cli, const char *path, int fd,
+                                      struct pcs_parser parser);
+
 /* Closing will not warn of lost samples, because the tool shows them or passes them on. */
 void pcs_input_ignore_loss(struct pcs_input *input);
 

@@ -5,12 +5,16 @@
 #include "filter/input.h"
 #include "format/limits.h"
 
+enum {
+    RECORDS_BETWEEN_CHECKS = 8
+};
+
 struct run {
     const struct pcs_cli *cli;
     const struct pcs_relay *relay;
     struct pcs_writer *writer;
     bool in_recording;
-    uint64_t time;
+    uint64_t time, records;
     size_t unreadable; /* inputs that failed outside any recording */
     enum pcs_exit status;
     struct pcs_error error; /* of the output */
@@ -54,18 +58,18 @@ static bool pass_failure(struct run *run)
 
 static bool pass_records(struct run *run, struct pcs_input *input)
 {
-    enum {
-        RECORDS_BETWEEN_CHECKS = 8
-    };
     struct pcs_copier *copier = pcs_copier_new(pcs_input_dict(input), pcs_writer_dict(run->writer));
     if (run->relay->prepare)
         run->relay->prepare(run->relay->context, copier);
 
     bool ok = true;
     const struct pcs_record *next;
-    for (size_t count = 0; ok && (next = pcs_input_next(input)); count++) {
+    while (ok && (next = pcs_input_next(input))) {
+        if (run->relay->keeps &&
+            !run->relay->keeps(run->relay->context, pcs_input_dict(input), next))
+            continue;
         struct pcs_record record = *next;
-        ok = count % RECORDS_BETWEEN_CHECKS != 0 || keep_epoch_small(run);
+        ok = ++run->records % RECORDS_BETWEEN_CHECKS != 0 || keep_epoch_small(run);
         pcs_copier_record(copier, &record);
         ok = ok && pass(run, &record);
     }
@@ -75,7 +79,8 @@ static bool pass_records(struct run *run, struct pcs_input *input)
 
 static bool pass_input(struct run *run, const char *path)
 {
-    struct pcs_input *input = pcs_input_open(run->cli, path);
+    struct pcs_input *input =
+        (run->relay->open ? run->relay->open : pcs_input_open)(run->cli, path);
     bool ok = true;
     if (input) {
         pcs_input_ignore_loss(input);

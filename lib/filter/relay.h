@@ -3,11 +3,18 @@
 #define PCS_FILTER_RELAY_H
 
 #include "cli/cli.h"
+#include "filter/input.h"
 #include "format/copier.h"
 #include "format/writer.h"
 
 struct pcs_relay {
     void *context;
+
+    /* In place of pcs_input_open. May be NULL. */
+    struct pcs_input *(*open)(const struct pcs_cli *cli, const char *path);
+
+    /* May say that a record is to be left out, before its entries are copied. May be NULL. */
+    bool (*keeps)(void *context, const struct pcs_dict *dict, const struct pcs_record *record);
 
     /* Called for each input, before its first record, to set hooks. May be NULL. */
     void (*prepare)(void *context, struct pcs_copier *copier);

@@ -104,8 +104,7 @@ static uint8_t judge(const struct pcs_selector *selector, pcs_thread_id id)
 
 bool pcs_selector_takes(struct pcs_selector *selector, pcs_thread_id thread, uint64_t time)
 {
-    const struct pcs_selection *selection = selector->selection;
-    if (selection->has_time && (time < selection->from || time > selection->to))
+    if (!pcs_selection_takes_time(selector->selection, time))
         return false;
     if (selector->generation != selector->dict->generation) {
         selector->generation = selector->dict->generation;

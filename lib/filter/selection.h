@@ -21,6 +21,17 @@ struct pcs_option_group pcs_selection_options(struct pcs_selection *selection);
 bool pcs_selection_takes_all(const struct pcs_selection *selection);
 void pcs_selection_free(struct pcs_selection *selection);
 
+static inline bool pcs_selection_takes_time(const struct pcs_selection *selection, uint64_t time)
+{
+    return !selection->has_time || (time >= selection->from && time <= selection->to);
+}
+
+/* The time, cut to the span's end: open waits would otherwise run on past it. */
+static inline uint64_t pcs_selection_end(const struct pcs_selection *selection, uint64_t time)
+{
+    return selection->has_time ? PCS_MIN(time, selection->to) : time;
+}
+
 /* Applies a selection to one dictionary's threads. Start with the first two members set. */
 struct pcs_selector {
     const struct pcs_selection *selection;

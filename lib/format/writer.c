@@ -208,12 +208,17 @@ bool pcs_writer_mark(struct pcs_writer *writer, enum pcs_record_type type, uint6
     return pcs_writer_put(writer, &(struct pcs_record){.type = type, .time = time}, error);
 }
 
-bool pcs_writer_wants_epoch(const struct pcs_writer *writer)
+bool pcs_epoch_is_over(const struct pcs_dict *dict, uint64_t records, uint64_t age)
 {
-    const struct pcs_dict *dict = writer->dict;
     if (pcs_dict_size(dict) >= EPOCH_ENTRIES || dict->text_bytes >= EPOCH_TEXT_BYTES)
         return true;
-    return writer->epoch_records >= EPOCH_LEAST_RECORDS &&
+    return records >= EPOCH_LEAST_RECORDS &&
            (dict->tables[PCS_KIND_THREAD].count >= EPOCH_THREADS ||
-            writer->time - writer->epoch_time >= EPOCH_SECONDS * PCS_SECOND);
+            age >= EPOCH_SECONDS * PCS_SECOND);
+}
+
+bool pcs_writer_wants_epoch(const struct pcs_writer *writer)
+{
+    return pcs_epoch_is_over(writer->dict, writer->epoch_records,
+                             writer->time - writer->epoch_time);
 }

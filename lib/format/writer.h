@@ -35,6 +35,9 @@ PCS_MUST_CHECK bool pcs_writer_mark(struct pcs_writer *writer, enum pcs_record_t
 /* The epoch is large or old enough. A producer asks between records, and then puts an EPOCH. */
 bool pcs_writer_wants_epoch(const struct pcs_writer *writer);
 
+/* The same rule, for any dictionary that has served `records` records over `age` nanoseconds. */
+bool pcs_epoch_is_over(const struct pcs_dict *dict, uint64_t records, uint64_t age);
+
 /* Bytes given to the sink so far. */
 uint64_t pcs_writer_size(const struct pcs_writer *writer);
 

@@ -1,0 +1,266 @@
+#include "jsonl_record.h"
+
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "format/limits.h"
+#include "jsonl_entries.h"
+
+#define DEFAULT_EVENT "cpu-clock"
+
+void recording_state_clear(struct recording_state *state)
+{
+    for (size_t i = 0; i < state->events.count; i++)
+        free(state->events.items[i].name);
+    PCS_VEC_FREE(&state->events);
+    state->time = 0;
+}
+
+static const char *event_name(const struct recording_state *state, uint64_t id)
+{
+    return id < state->events.count ? state->events.items[id].name : NULL;
+}
+
+/* False if the event is known already, or faulty. */
+static bool read_event(struct object *object, struct recording_state *state, const char *name,
+                       struct pcs_record *record)
+{
+    struct json_context *context = object->context;
+    struct pcs_event *event = &record->event;
+    event->id = (uint32_t)state->events.count;
+    event->name = pcs_dict_add_string(context->dict, name);
+    object_string(object, "name", &event->name);
+    name = pcs_dict_string(context->dict, event->name);
+    event->role = pcs_role_of_event_name(name);
+    bool is_time = event->role == PCS_ROLE_CLOCK || event->role == PCS_ROLE_OFF_CPU ||
+                   event->role == PCS_ROLE_WAIT_TIME;
+    event->unit = pcs_dict_add_string(context->dict, is_time ? "ns" : "events");
+    object_members(object, record_members(PCS_RECORD_EVENT), record);
+
+    const char *known = event_name(state, event->id);
+    if (event->id >= PCS_MAX_EVENTS)
+        json_fail(context, "event %u is over the limit of %d events", event->id, PCS_MAX_EVENTS);
+    else if (known && strcmp(known, name) != 0)
+        json_fail(context, "event %u is already \"%s\"; put {\"type\":\"end\"} between recordings",
+                  event->id, known);
+    if (known || context->failed)
+        return false;
+    PCS_VEC_EXTEND(&state->events, event->id + 1);
+    state->events.items[event->id] = (struct known_event){
+        pcs_strdup(name), event->rate && !(event->flags & PCS_EVENT_FREQUENCY) ? event->rate : 1};
+    return true;
+}
+
+/* The sample's "event" is an id or a name. A new name, or no event at all, fills `implied`. */
+static uint32_t find_event(struct object *object, struct recording_state *state,
+                           struct pcs_record *implied)
+{
+    const char *name = json_string_value(object_take(object, "event"));
+    uint64_t id = 0;
+    if (name)
+        while (id < state->events.count &&
+               !(event_name(state, id) && strcmp(event_name(state, id), name) == 0))
+            id++;
+    else
+        object_number(object, "event", PCS_MAX_EVENTS - 1, &id);
+
+    if (id == state->events.count && (name || id == 0)) {
+        struct object nothing;
+        object_open(&nothing, object->context, NULL, NULL);
+        implied->type = PCS_RECORD_EVENT;
+        read_event(&nothing, state, name ? name : DEFAULT_EVENT, implied);
+    }
+    if (!event_name(state, id))
+        json_fail(object->context,
+                  "event %" PRIu64 " is not defined; put an \"event\" record before it", id);
+    return (uint32_t)id;
+}
+
+/* The sampled frame is the stack's first. The sample's own "ip", "dso" and "symbol" stand in. */
+static uint64_t read_frames(struct object *object, uint32_t pid, struct pcs_sample *sample)
+{
+    uint64_t ip = 0;
+    uint32_t callers_only = 0;
+    object_hex(object, "ip", &ip);
+    object_flag(object, "callers_only", 1, &callers_only);
+
+    struct object first;
+    json_t *stack = callers_only ? NULL : object_array(object, "stack", PCS_MAX_STACK_DEPTH);
+    if (object_open(&first, object->context, json_array_get(stack, 0), "a frame")) {
+        object_take(object, "dso");
+        object_take(object, "symbol");
+        object_hex(&first, "ip", &ip);
+        sample->frame = read_frame(&first, pid, ip, true);
+        object_close(&first);
+    } else {
+        sample->frame = read_frame(object, pid, ip, true);
+    }
+    sample->callers = read_stack(object, pid, !callers_only);
+    return ip;
+}
+
+static void read_access(struct object *object, uint32_t pid, uint64_t ip, struct pcs_record *record)
+{
+    struct pcs_sample *sample = &record->sample;
+    sample->origin = PCS_ORIGIN_UNSTATED;
+    object_members(object, access_members, record);
+    sample->region = read_region(object, pid, sample->addr);
+
+    uint64_t base = pcs_dict_region(object->context->dict, sample->region)->base;
+    sample->variable =
+        read_symbol(object, &variable_names,
+                    (struct pcs_symbol){sample->addr - base, PCS_MAX(sample->size, 1),
+                                        .flags = PCS_SYMBOL_VARIABLE});
+
+    uint64_t access_ip = object_has(object, "access_ip") ? 0 : ip;
+    object_hex(object, "access_ip", &access_ip);
+    bool is_sampled = !object_take(object, "access") &&
+                      (!object_has(object, "access_ip") || (ip && access_ip == ip));
+    sample->access =
+        is_sampled ? sample->frame : read_named_frame(object, "access", pid, access_ip);
+}
+
+static uint32_t pid_of(const struct json_context *context, pcs_thread_id thread)
+{
+    return thread ? pcs_dict_thread(context->dict, thread)->pid : PCS_UNKNOWN;
+}
+
+static void read_sample(struct object *object, uint64_t usual_period, struct pcs_record *record)
+{
+    struct json_context *context = object->context;
+    struct pcs_sample *sample = &record->sample;
+    sample->thread = read_thread(object);
+    uint32_t pid = pid_of(context, sample->thread);
+    uint64_t ip = read_frames(object, pid, sample);
+
+    sample->count = 1;
+    sample->period = usual_period;
+    sample->cpu = PCS_UNKNOWN;
+    if (!object_has(object, "mode"))
+        sample->mode = ip >> 63 ? PCS_MODE_KERNEL : PCS_MODE_USER;
+    object_members(object, record_members(PCS_RECORD_SAMPLE), record);
+    object_number(object, "count", UINT64_MAX, &sample->count);
+    if (object_number(object, "weight", UINT64_MAX, &sample->weight))
+        sample->flags |= PCS_SAMPLE_HAS_WEIGHT;
+    if (object_hex(object, "data_src", &sample->data_src))
+        sample->flags |= PCS_SAMPLE_HAS_DATA_SRC;
+    if (object_take(object, "addr"))
+        read_access(object, pid, ip, record);
+    sample->branches = read_branches(object, pid);
+
+    struct object peer;
+    object_open(&peer, context, object_take(object, "peer"), "\"peer\"");
+    sample->peer = read_thread(&peer);
+    sample->peer_stack = read_stack(&peer, pid_of(context, sample->peer), 0);
+    object_close(&peer);
+}
+
+static void read_task_record(struct object *object, struct pcs_record *record, uint32_t *pid,
+                             uint32_t *tid)
+{
+    if (!object_has(object, "pid") && !object_has(object, "tid"))
+        object_require(object, "pid");
+    *pid = *tid = PCS_UNKNOWN;
+    object_members(object, record_members(record->type), record);
+    complete_task_ids(object, "pid", "tid", pid, tid);
+}
+
+static void read_fork(struct object *object, struct pcs_record *record)
+{
+    struct pcs_fork *fork = &record->fork;
+    fork->ppid = fork->ptid = PCS_UNKNOWN;
+    read_task_record(object, record, &fork->pid, &fork->tid);
+    if (!object_has(object, "ppid") && fork->pid != fork->tid)
+        fork->ppid = fork->pid;
+    if (!object_has(object, "ptid"))
+        fork->ptid = fork->ppid;
+    else if (!object_has(object, "ppid") && fork->pid == fork->tid)
+        fork->ppid = fork->ptid;
+}
+
+static void read_name(struct object *object, struct pcs_name *name)
+{
+    name->module = read_module(object);
+    name->symbol =
+        read_symbol(object, &variable_names, (struct pcs_symbol){.flags = PCS_SYMBOL_VARIABLE});
+    if (!name->symbol)
+        name->symbol = read_symbol(object, &function_names, (struct pcs_symbol){0});
+}
+
+static void read_other(struct object *object, struct pcs_record *record)
+{
+    switch (record->type) {
+    case PCS_RECORD_COMM:
+        read_task_record(object, record, &record->comm.pid, &record->comm.tid);
+        return;
+    case PCS_RECORD_FORK:
+    case PCS_RECORD_EXIT:
+        read_fork(object, record);
+        return;
+    case PCS_RECORD_MMAP2:
+        object_require(object, "start");
+        object_require(object, "len");
+        record->mmap2.prot = PCS_PROT_READ | PCS_PROT_WRITE | PCS_PROT_EXEC;
+        read_task_record(object, record, &record->mmap2.pid, &record->mmap2.tid);
+        return;
+    case PCS_RECORD_NAME:
+        read_name(object, &record->name);
+        return;
+    case PCS_RECORD_SWITCH:
+        record->context_switch.thread = read_thread(object);
+        record->context_switch.cpu = PCS_UNKNOWN;
+        break;
+    case PCS_RECORD_LOST:
+        record->lost = (struct pcs_lost){.count = 1, .cpu = PCS_UNKNOWN};
+        break;
+    default:
+        break;
+    }
+    object_members(object, record_members(record->type), record);
+}
+
+static bool read_type(struct object *object, enum pcs_record_type *type)
+{
+    const char *name = json_string_value(object_take(object, "type"));
+    for (*type = 0; name && *type <= PCS_RECORD_FUTURE; ++*type)
+        if (record_type_name(*type) && strcmp(record_type_name(*type), name) == 0)
+            return true;
+
+    struct pcs_buffer choices = {0};
+    for (enum pcs_record_type known = 0; known <= PCS_RECORD_END; known++)
+        pcs_buffer_printf(&choices, "%s%s", known ? ", " : "", record_type_name(known));
+    json_fail(object->context, "\"type\" is %s; it must be one of: %s", name ? name : "missing",
+              pcs_buffer_text(&choices));
+    pcs_buffer_free(&choices);
+    return false;
+}
+
+size_t read_record(struct json_context *context, struct recording_state *state, json_t *json,
+                   struct pcs_record records[2])
+{
+    struct object object;
+    struct pcs_record record;
+    memset(&record, 0, sizeof record);
+    records[0] = record;
+    if (!object_open(&object, context, json, "a record") || !read_type(&object, &record.type))
+        return 0;
+    object_number(&object, "time", UINT64_MAX, &state->time);
+    record.time = state->time;
+
+    size_t count = 0;
+    bool is_news = record.type != PCS_RECORD_FUTURE;
+    if (record.type == PCS_RECORD_EVENT) {
+        is_news = read_event(&object, state, DEFAULT_EVENT, &record);
+    } else if (record.type == PCS_RECORD_SAMPLE) {
+        record.sample.event = find_event(&object, state, &records[0]);
+        count = records[0].type == PCS_RECORD_EVENT;
+        if (!context->failed)
+            read_sample(&object, state->events.items[record.sample.event].usual_period, &record);
+    } else {
+        read_other(&object, &record);
+    }
+    object_close(&object);
+    if (is_news)
+        records[count++] = record;
+    return count;
+}

@@ -1,0 +1,154 @@
+/* pcap-cat prints, converts, joins, filters and verifies recordings. */
+#include "cli/output.h"
+#include "cli/signals.h"
+#include "filter/relay.h"
+#include "info.h"
+#include "jsonl_read.h"
+#include "printer.h"
+
+enum {
+    FLUSH_BYTES = 64 * 1024
+};
+
+static const struct format {
+    const char *name;
+    print_function *print; /* NULL for a stream */
+} formats[] = {
+    {"text", print_text}, {"jsonl", print_jsonl}, {"script", print_script}, {"pcs", NULL}};
+
+struct settings {
+    const struct format *format;
+    bool info, check;
+    struct pcs_selection selection;
+    struct pcs_selector selector; /* for --format=pcs */
+};
+
+static bool take_format(void *target, const char *text, struct pcs_error *error)
+{
+    for (size_t i = 0; i < PCS_COUNT(formats); i++) {
+        if (strcmp(formats[i].name, text) == 0) {
+            *(const struct format **)target = &formats[i];
+            return true;
+        }
+    }
+    return PCS_FAIL(error, "unknown format '%s'; choose text, jsonl, script or pcs", text);
+}
+
+static const struct pcs_option options[] = {
+    {"format", 0, "FORMAT", "text (default), jsonl, script (as perf script) or pcs", take_format,
+     offsetof(struct settings, format)},
+    {"info", 0, NULL, "summarize each recording", pcs_take_flag, offsetof(struct settings, info)},
+    {"check", 0, NULL, "verify the input, and print nothing if it is whole", pcs_take_flag,
+     offsetof(struct settings, check)},
+};
+
+/* A filtered stream keeps all task records, since they give its samples their addresses. */
+static bool keeps(void *context, const struct pcs_dict *dict, const struct pcs_record *record)
+{
+    struct settings *settings = context;
+    struct pcs_selector *selector = &settings->selector;
+    if (record->type == PCS_RECORD_BEGIN) {
+        pcs_selector_free(selector);
+        *selector = (struct pcs_selector){.selection = &settings->selection, .dict = dict};
+    } else if (record->type == PCS_RECORD_SAMPLE) {
+        return pcs_selector_takes(selector, record->sample.thread, record->time);
+    } else if (record->type == PCS_RECORD_SWITCH) {
+        return pcs_selector_takes(selector, record->context_switch.thread, record->time);
+    }
+    return record->type != PCS_RECORD_TICK ||
+           pcs_selection_takes_time(&settings->selection, record->time);
+}
+
+static bool pass(void *context, struct pcs_record *record, struct pcs_writer *writer,
+                 struct pcs_error *error)
+{
+    const struct settings *settings = context;
+    if (record->type != PCS_RECORD_INFO && record->type != PCS_RECORD_EVENT)
+        record->time = pcs_selection_end(&settings->selection, record->time);
+    return pcs_writer_put(writer, record, error);
+}
+
+static bool flush(struct pcs_buffer *text, struct pcs_output *output, struct pcs_error *error)
+{
+    size_t size = text->size;
+    text->size = 0;
+    return pcs_output_write(output, text->bytes, size, error);
+}
+
+static bool print_input(const struct settings *settings, struct pcs_input *input,
+                        struct pcs_output *output, struct pcs_error *error)
+{
+    struct printer *printer =
+        printer_new(settings->format->print, pcs_input_dict(input), &settings->selection);
+    struct summary *summary = summary_new(input);
+    bool ok = true;
+    const struct pcs_record *record;
+    while (ok && (record = pcs_input_next(input))) {
+        if (settings->info)
+            summary_put(summary, record, &printer->out);
+        else if (!settings->check)
+            printer_put(printer, record);
+        if (record->type == PCS_RECORD_PAUSE || printer->out.size >= FLUSH_BYTES)
+            ok = flush(&printer->out, output, error);
+    }
+    ok = ok && flush(&printer->out, output, error);
+    summary_free(summary);
+    printer_free(printer);
+    return ok;
+}
+
+static enum pcs_exit print_inputs(const struct pcs_cli *cli, const struct settings *settings)
+{
+    struct pcs_error error;
+    enum pcs_exit status = PCS_EXIT_OK;
+    size_t count;
+    const char *const *paths = pcs_input_paths(cli, &count);
+    struct pcs_output *output = pcs_output_open(cli, PCS_OUTPUT_TEXT, paths, count, &error);
+    bool ok = output != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        struct pcs_input *input = open_either_input(cli, paths[i]);
+        if (input && (settings->info || settings->check))
+            pcs_input_ignore_loss(input);
+        ok = !input || print_input(settings, input, output, &error);
+        enum pcs_exit closed = pcs_input_close(input);
+        status = PCS_MAX(status, closed);
+    }
+    if (ok && status != PCS_EXIT_TROUBLE && !settings->check)
+        ok = pcs_output_finish(output, &error);
+    if (!ok)
+        pcs_cli_error(cli, "%s", error.message);
+    pcs_output_free(output);
+    return ok ? status : PCS_MAX(status, PCS_EXIT_TROUBLE);
+}
+
+int main(int argc, char **argv)
+{
+    pcs_signals_for_filter();
+    struct pcs_cli cli = {
+        .tool = "pcap-cat",
+        .synopsis = "[OPTION...] [FILE...]",
+        .summary = "Print, convert, join, filter or verify recordings. It reads JSON Lines too.",
+        .epilogue =
+            "Example: pcap-cat --format=jsonl run.pcs | jq 'select(.type == \"sample\") | .symbol'",
+    };
+    struct settings settings = {0};
+    const struct pcs_option_group groups[] = {
+        {"Output", options, PCS_COUNT(options), &settings},
+        pcs_selection_options(&settings.selection),
+    };
+    pcs_cli_parse(&cli, groups, PCS_COUNT(groups), PCS_OPERANDS_ANYWHERE, argc, argv);
+    if ((settings.info || settings.check) &&
+        (settings.format || !pcs_selection_takes_all(&settings.selection)))
+        pcs_cli_usage_error(
+            &cli, "--info and --check look at whole recordings, and take no --format or filter");
+    if (!settings.format)
+        settings.format = &formats[0];
+
+    const struct pcs_relay relay = {
+        .context = &settings, .open = open_either_input, .keeps = keeps, .pass = pass};
+    enum pcs_exit status =
+        settings.format->print ? print_inputs(&cli, &settings) : pcs_relay_run(&cli, &relay);
+    pcs_selector_free(&settings.selector);
+    pcs_selection_free(&settings.selection);
+    return (int)status;
+}

@@ -1,0 +1,52 @@
+/* The plain members of records and entries, as text and JSON Lines name them, in both directions.
+ */
+#ifndef PCS_CAT_MEMBERS_H
+#define PCS_CAT_MEMBERS_H
+
+#include <stddef.h>
+
+#include "format/schema.h"
+#include "format/words.h"
+
+enum member_kind {
+    MEMBER_NUMBER,
+    MEMBER_ID, /* a pid, tid or CPU: PCS_UNKNOWN is null */
+    MEMBER_HEX,
+    MEMBER_STRING,
+    MEMBER_WORD,     /* `detail` is its enum pcs_vocabulary */
+    MEMBER_FLAG,     /* `detail` is its bit */
+    MEMBER_PROT,     /* "rw-" */
+    MEMBER_IDENTITY, /* a kind and the string behind it: build_id, content_hash or unverifiable */
+};
+
+struct member {
+    const char *name; /* NULL ends a list */
+    enum member_kind kind;
+    struct pcs_field field;
+    uint32_t detail;
+    bool optional; /* not shown when it is zero */
+};
+
+/* NULL for a record that tells only of the stream's structure. */
+const char *record_type_name(enum pcs_record_type type);
+
+/* Of struct pcs_record. Samples and a few others have more, which take code. */
+const struct member *record_members(enum pcs_record_type type);
+
+extern const struct member module_members[], region_members[], thread_members[], branch_members[];
+extern const struct member access_members[]; /* of a sample record that has a data address */
+
+/* The members' names for a symbol's name and bounds. */
+struct symbol_names {
+    const char *name, *start, *size, *placeholder;
+};
+
+extern const struct symbol_names function_names, variable_names;
+
+/* What a frame's flags are taken to be where a stack does not say. */
+static inline uint32_t usual_frame_flags(uint64_t ip, bool is_innermost)
+{
+    return (ip >> 63 ? PCS_FRAME_KERNEL : 0) | (is_innermost ? 0 : PCS_FRAME_RETURN);
+}
+
+#endif

@@ -1,0 +1,104 @@
+#include "printer.h"
+
+#include "members.h"
+
+struct printer *printer_new(print_function *print, const struct pcs_dict *input,
+                            const struct pcs_selection *selection)
+{
+    struct printer *printer = PCS_NEW(struct printer);
+    printer->print = print;
+    printer->dict = pcs_dict_new();
+    printer->copier = pcs_copier_new(input, printer->dict);
+    printer->selector = (struct pcs_selector){.selection = selection, .dict = printer->dict};
+    printer->tasks = pcs_resolver_new(printer->dict);
+    printer->printed = pcs_resolver_new(printer->dict);
+    return printer;
+}
+
+static void forget_events(struct printer *printer)
+{
+    for (size_t i = 0; i < printer->events.count; i++)
+        free(printer->events.items[i].name);
+    PCS_VEC_FREE(&printer->events);
+}
+
+void printer_free(struct printer *printer)
+{
+    forget_events(printer);
+    pcs_resolver_free(printer->tasks);
+    pcs_resolver_free(printer->printed);
+    pcs_selector_free(&printer->selector);
+    pcs_copier_free(printer->copier);
+    pcs_dict_free(printer->dict);
+    pcs_buffer_free(&printer->out);
+    free(printer);
+}
+
+uint32_t printer_pid(const struct printer *printer, pcs_thread_id thread)
+{
+    return thread ? pcs_dict_thread(printer->dict, thread)->pid : PCS_UNKNOWN;
+}
+
+uint64_t printer_address(struct printer *printer, pcs_thread_id thread, pcs_frame_id frame)
+{
+    return frame ? pcs_resolver_address(printer->tasks, printer_pid(printer, thread), frame) : 0;
+}
+
+static bool takes_task(struct printer *printer, uint32_t pid, uint32_t tid, uint64_t time)
+{
+    return pcs_selector_takes(&printer->selector, pcs_resolver_thread(printer->tasks, pid, tid),
+                              time);
+}
+
+static bool is_selected(struct printer *printer, const struct pcs_record *record)
+{
+    if (pcs_selection_takes_all(printer->selector.selection))
+        return true;
+    switch (record->type) {
+    case PCS_RECORD_SAMPLE:
+        return pcs_selector_takes(&printer->selector, record->sample.thread, record->time);
+    case PCS_RECORD_SWITCH:
+        return pcs_selector_takes(&printer->selector, record->context_switch.thread, record->time);
+    case PCS_RECORD_COMM:
+        return takes_task(printer, record->comm.pid, record->comm.tid, record->time);
+    case PCS_RECORD_FORK:
+    case PCS_RECORD_EXIT:
+        return takes_task(printer, record->fork.pid, record->fork.tid, record->time);
+    case PCS_RECORD_MMAP2:
+        return takes_task(printer, record->mmap2.pid, record->mmap2.tid, record->time);
+    case PCS_RECORD_TICK:
+        return pcs_selection_takes_time(printer->selector.selection, record->time);
+    default:
+        return true;
+    }
+}
+
+static void follow(struct printer *printer, const struct pcs_record *record)
+{
+    pcs_resolver_apply(printer->tasks, record);
+    if (record->type == PCS_RECORD_BEGIN) {
+        pcs_resolver_apply(printer->printed, record);
+        forget_events(printer);
+    } else if (record->type == PCS_RECORD_GAP) {
+        /* A mapping may have been replaced meanwhile, and no address beats a stale one. */
+        pcs_resolver_apply(printer->tasks, &(struct pcs_record){.type = PCS_RECORD_BEGIN});
+    } else if (record->type == PCS_RECORD_EVENT) {
+        PCS_VEC_EXTEND(&printer->events, record->event.id + 1);
+        printer->events.items[record->event.id] = (struct printed_event){
+            pcs_strdup(pcs_dict_string(printer->dict, record->event.name)), record->event.flags};
+    }
+}
+
+void printer_put(struct printer *printer, const struct pcs_record *given)
+{
+    if (given->type == PCS_RECORD_BEGIN || given->type == PCS_RECORD_EPOCH)
+        pcs_dict_clear(printer->dict);
+    struct pcs_record record = *given;
+    pcs_copier_record(printer->copier, &record);
+    follow(printer, &record);
+    if (!record_type_name(record.type) || !is_selected(printer, &record))
+        return;
+    if (record.type == PCS_RECORD_END)
+        record.time = pcs_selection_end(printer->selector.selection, record.time);
+    printer->print(printer, &record);
+}
