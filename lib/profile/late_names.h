@@ -9,7 +9,7 @@
 
 struct pcs_late_names;
 
-/* `names` are in the order that they came, and their ids are those of `dict`. */
+/* `names` are in the order that they came, have the ids of `dict`, and must outlive it. */
 struct pcs_late_names *pcs_late_names_new(const struct pcs_dict *dict, const struct pcs_name *names,
                                           size_t count);
 void pcs_late_names_free(struct pcs_late_names *names);

@@ -103,8 +103,9 @@ uint32_t pcs_lines_move_line(struct pcs_lines_move *move, uint32_t line)
     struct pcs_line_key key = *(const struct pcs_line_key *)pcs_set_key(&move->from->keys, line);
     key.recording += move->first_recording;
     struct pcs_line_state state = move->from->states.items[line];
-    state.module =
-        move->projector->awaits_names ? pcs_project_exact_module(move->projector, state.module) : 0;
+    state.module = pcs_projector_awaits(move->projector, state.module)
+                       ? pcs_project_exact_module(move->projector, state.module)
+                       : 0;
     state.region = pcs_project(move->projector, PCS_KIND_REGION, state.region);
     state.access_count = state.meeting_count = 0;
     state.gaps = scale_gaps(&state.gaps, move->factor);

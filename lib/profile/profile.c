@@ -60,6 +60,31 @@ static void swap_stores(struct pcs_store **a, struct pcs_store **b)
     *b = store;
 }
 
+/* Copying a store frees all that the copy has no use for. */
+static void renew(struct pcs_store **store, const struct pcs_absorption *how)
+{
+    struct pcs_store *copy = pcs_store_new((*store)->keep);
+    pcs_store_absorb(copy, *store, how);
+    pcs_store_free(*store);
+    *store = copy;
+}
+
+static uint32_t count_modules(const struct pcs_store *store)
+{
+    return store->dict->tables[PCS_KIND_MODULE].count;
+}
+
+static void renew_present(struct pcs_profile *profile, struct pcs_absorption how)
+{
+    pcs_intake_close(&profile->intake);
+    forget_waits(profile);
+    if (profile->traffic)
+        pcs_traffic_forget_lines(profile->traffic);
+    how.awaits_names = true;
+    renew(&profile->present, &how);
+    profile->modules_kept = count_modules(profile->present);
+}
+
 static void end_recording(struct pcs_profile *profile)
 {
     pcs_intake_close(&profile->intake);
@@ -68,6 +93,7 @@ static void end_recording(struct pcs_profile *profile)
     profile->traffic = NULL;
     profile->routes.count = 0;
     profile->has_clock = false;
+    profile->modules_kept = 0;
     profile->duration = pcs_saturating_add(profile->duration, profile->now);
     profile->now = 0;
 
@@ -268,6 +294,8 @@ bool pcs_profile_add(struct pcs_profile *profile, const struct pcs_dict *dict,
         break;
     case PCS_RECORD_EPOCH:
         pcs_intake_close(&profile->intake);
+        if (count_modules(profile->present) > 2 * PCS_MAX(profile->modules_kept, PCS_YOUNG_MODULES))
+            renew_present(profile, (struct pcs_absorption){0});
         break;
     case PCS_RECORD_END:
         end_recording(profile);
@@ -303,28 +331,15 @@ void pcs_profile_merge(struct pcs_profile *profile, struct pcs_profile *later)
     pcs_profile_free(later);
 }
 
-/* Copying what is left to a new store frees all that only the rest was using. */
-static void fade_store(struct pcs_store **store, double factor, bool awaits_names)
+void pcs_profile_fade(struct pcs_profile *profile, double factor)
 {
     const struct pcs_absorption how = {
-        .awaits_names = awaits_names,
         .fades = true,
         .factor = factor,
         .least_samples = PCS_FADING_UNIT / 8,
     };
-    struct pcs_store *faded = pcs_store_new((*store)->keep);
-    pcs_store_absorb(faded, *store, &how);
-    pcs_store_free(*store);
-    *store = faded;
-}
-
-void pcs_profile_fade(struct pcs_profile *profile, double factor)
-{
-    pcs_intake_close(&profile->intake);
-    if (profile->traffic)
-        pcs_traffic_forget_lines(profile->traffic);
-    fade_store(&profile->past, factor, false);
-    fade_store(&profile->present, factor, true);
+    renew(&profile->past, &how);
+    renew_present(profile, how);
 }
 
 bool pcs_profile_check_event(const struct pcs_profile *profile, struct pcs_error *error)

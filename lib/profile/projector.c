@@ -37,14 +37,6 @@ static uint32_t project_if(struct pcs_projector *projector, uint32_t needs, enum
     return projector->keep & needs ? pcs_project(projector, kind, id) : 0;
 }
 
-const char *pcs_module_path(const struct pcs_dict *dict, pcs_module_id module)
-{
-    const struct pcs_module *entry = pcs_dict_module(dict, module);
-    const char *path = pcs_dict_string(dict, entry->path);
-    bool nameless = !*path || strcmp(path, "//anon") == 0;
-    return entry->kind == PCS_MODULE_JIT && nameless ? "[jit]" : path;
-}
-
 static struct pcs_module copy_module(struct pcs_projector *projector, pcs_module_id id)
 {
     struct pcs_module module = *pcs_dict_module(projector->from, id);
@@ -130,7 +122,7 @@ static pcs_frame_id project_frame(struct pcs_projector *projector, pcs_frame_id 
         .source =
             project_if(projector, PCS_KEEP_LINE | PCS_KEEP_INLINED, PCS_KIND_SOURCE, frame->source),
     };
-    if (!symbol && frame->module && projector->awaits_names &&
+    if (!symbol && pcs_projector_awaits(projector, frame->module) &&
         (projector->keep & PCS_KEEP_SYMBOL)) {
         copy.module = pcs_project_exact_module(projector, frame->module);
         copy.offset = frame->offset;

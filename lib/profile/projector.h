@@ -51,6 +51,7 @@ struct pcs_projector {
     uint32_t keep;                      /* enum pcs_keep */
     const struct pcs_late_names *names; /* for what has no name; in the ids of `from`, or NULL */
     bool awaits_names;                  /* what has no name keeps its module and offset */
+    const bool *abandoned;              /* by module: except in these; or NULL */
 
     pcs_memo memos[PCS_KIND_COUNT];
     pcs_memo exact_modules, eldest; /* the second is by thread: see project_eldest */
@@ -73,6 +74,13 @@ static inline uint32_t pcs_project(struct pcs_projector *projector, enum pcs_kin
     return pcs_project_anew(projector, kind, id);
 }
 
+/* Whether a name may still come for this module of `from`. */
+static inline bool pcs_projector_awaits(const struct pcs_projector *projector, pcs_module_id module)
+{
+    return module && projector->awaits_names &&
+           !(projector->abandoned && projector->abandoned[module]);
+}
+
 /* The module with all that tells it from others, as a NAME record needs it. */
 pcs_module_id pcs_project_exact_module(struct pcs_projector *projector, pcs_module_id module);
 
@@ -82,7 +90,9 @@ pcs_symbol_id pcs_project_exact_symbol(struct pcs_projector *projector, pcs_symb
 /* A stack of the one frame that best names who ended a wait. */
 pcs_stack_id pcs_project_waker(struct pcs_projector *projector, pcs_stack_id stack);
 
-/* The module's path, or "[jit]" for code in memory that has none. */
-const char *pcs_module_path(const struct pcs_dict *dict, pcs_module_id module);
+static inline const char *pcs_module_path(const struct pcs_dict *dict, pcs_module_id module)
+{
+    return pcs_dict_string(dict, pcs_dict_module(dict, module)->path);
+}
 
 #endif

@@ -35,6 +35,7 @@ struct pcs_profile {
     struct pcs_traffic *traffic;      /* with the key dcacheline */
     PCS_VEC(struct pcs_route) routes; /* by the recording's event ids */
     struct pcs_map waits;             /* by tid: the parts so far of a wait that goes on */
+    uint32_t modules_kept;            /* by the last renewal */
     bool has_clock;
     uint64_t now;
 };

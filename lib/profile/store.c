@@ -108,7 +108,7 @@ static void project_address(struct pcs_projector *projector, const struct pcs_sa
         if (!variable)
             variable = pcs_late_names_find(projector->names, region->module, offset, true);
         detail->variable = pcs_project_exact_symbol(projector, variable);
-        if (!variable && projector->awaits_names)
+        if (!variable && pcs_projector_awaits(projector, region->module))
             copy.module = pcs_project_exact_module(projector, region->module);
         if (variable || copy.module)
             detail->offset = offset;
@@ -204,6 +204,26 @@ void pcs_intake_name(struct pcs_intake *intake, const struct pcs_name *name)
     PCS_VEC_PUSH(&intake->store->names, copy);
 }
 
+/*
+ * Each process that generates code has a module of its own, and endless short-lived ones must cost
+ * no memory. So modules that are both old and hardly used stop waiting for names.
+ */
+static bool *find_abandoned(const struct pcs_dict *dict)
+{
+    enum {
+        MANY_FRAMES = 64
+    };
+    const uint32_t count = dict->tables[PCS_KIND_MODULE].count;
+    uint32_t *frames = pcs_alloc(count, sizeof *frames);
+    for (pcs_frame_id frame = 1; frame < dict->tables[PCS_KIND_FRAME].count; frame++)
+        frames[pcs_dict_frame(dict, frame)->module]++;
+    bool *abandoned = pcs_alloc(count, sizeof *abandoned);
+    for (pcs_module_id module = 1; module + PCS_YOUNG_MODULES < count; module++)
+        abandoned[module] = frames[module] < MANY_FRAMES;
+    free(frames);
+    return abandoned;
+}
+
 /* Names may yet apply to later samples, but not in the code of a process that has faded away. */
 static void carry_names(struct pcs_intake *intake, const struct pcs_store *from)
 {
@@ -214,7 +234,8 @@ static void carry_names(struct pcs_intake *intake, const struct pcs_store *from)
             alive[pcs_dict_frame(from->dict, frame)->module] = true;
     for (size_t i = 0; i < from->names.count; i++) {
         const struct pcs_name *name = &from->names.items[i];
-        if (alive[name->module] || !pcs_dict_module(from->dict, name->module)->space)
+        bool is_jit = pcs_dict_module(from->dict, name->module)->space;
+        if (pcs_projector_awaits(&intake->main, name->module) && (alive[name->module] || !is_jit))
             pcs_intake_name(intake, name);
     }
     free(alive);
@@ -235,6 +256,8 @@ void pcs_store_absorb(struct pcs_store *store, const struct pcs_store *from,
         pcs_late_names_new(from->dict, from->names.items, from->names.count);
     struct pcs_intake intake;
     pcs_intake_open(&intake, from->dict, store, names, how->awaits_names);
+    bool *abandoned = how->awaits_names ? find_abandoned(from->dict) : NULL;
+    intake.main.abandoned = intake.other.abandoned = abandoned;
     struct pcs_lines_move move = {
         .from = &from->lines,
         .to = &store->lines,
@@ -257,4 +280,5 @@ void pcs_store_absorb(struct pcs_store *store, const struct pcs_store *from,
         carry_names(&intake, from);
     pcs_intake_close(&intake);
     pcs_late_names_free(names);
+    free(abandoned);
 }

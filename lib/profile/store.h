@@ -78,6 +78,11 @@ uint32_t pcs_intake_sample(struct pcs_intake *intake, const struct pcs_sample *s
 
 void pcs_intake_name(struct pcs_intake *intake, const struct pcs_name *name);
 
+/* The newest modules, this many, always await names. */
+enum {
+    PCS_YOUNG_MODULES = 4096
+};
+
 /* A zeroed one adds everything as it is, and leaves nameless what has no name by now. */
 struct pcs_absorption {
     const uint32_t *events; /* the new id of each event, or NULL */

@@ -1,0 +1,51 @@
+/*
+ * Two threads count different things and share no data. But their counters are neighbours, so each
+ * increment takes the cache line away from the other thread. -DPADDED gives each its own line.
+ */
+#include <pthread.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+struct stats {
+    alignas(64) atomic_long hits;
+#ifdef PADDED
+    alignas(64)
+#endif
+        atomic_long misses;
+};
+
+static struct stats stats;
+
+static struct {
+    alignas(64) atomic_bool stop;
+} control;
+
+static void *count_hits(void *unused)
+{
+    while (!control.stop)
+        stats.hits++;
+    return unused;
+}
+
+static void *count_misses(void *unused)
+{
+    while (!control.stop)
+        stats.misses++;
+    return unused;
+}
+
+int main(void)
+{
+    pthread_t hits, misses;
+    if (pthread_create(&hits, NULL, count_hits, NULL) ||
+        pthread_create(&misses, NULL, count_misses, NULL))
+        return 1;
+    sleep(1);
+    control.stop = 1;
+    pthread_join(hits, NULL);
+    pthread_join(misses, NULL);
+    printf("%ld million increments in one second\n", (stats.hits + stats.misses) / 1000000);
+    return 0;
+}

@@ -1,0 +1,15 @@
+# `make demo` finds the false sharing in examples/false_sharing.c, then shows it cured.
+
+EXAMPLES := $(BUILD)/examples/false_sharing $(BUILD)/examples/padded
+
+.PHONY: demo
+
+$(BUILD)/examples/padded: EXAMPLE_FLAGS := -DPADDED
+
+$(EXAMPLES): examples/false_sharing.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -g -pthread $(EXAMPLE_FLAGS) -o $@ $<
+
+demo: deps
+	@$(MAKE) -s --no-print-directory -j$(shell nproc) all $(EXAMPLES)
+	@PATH="$(abspath $(BUILD))/bin:$$PATH" examples/demo $(BUILD)/examples

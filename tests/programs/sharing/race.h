@@ -1,0 +1,128 @@
+/*
+ * What the sharing programs have in common. Each has a table of cases, picked by the argument. A
+ * case runs two racers on two CPUs until they have spent long enough side by side, however busy the
+ * machine is.
+ */
+#ifndef RACE_H
+#define RACE_H
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define LINE __attribute__((aligned(64)))
+#define MILLISECONDS 1000000L
+
+/* Repeats a statement for as long as the race lasts. `self` is the racer, 0 or 1. */
+#define RACING(self)                                                                               \
+    while (race_goes_on(self))                                                                     \
+        for (int lap = 0; lap < 4000; lap++)
+
+struct race_case {
+    const char *name;
+    void (*racer)(int self);
+    void (*start)(void (*racer)(int self)); /* NULL for race_threads */
+};
+
+static struct race {
+    struct {
+        atomic_long seen; /* when it last looked at the clock */
+    } LINE racers[2];
+    LINE atomic_long together, length;
+} * race;
+
+static inline long now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000 * MILLISECONDS + time.tv_nsec;
+}
+
+static inline bool race_goes_on(int self)
+{
+    long time = now(), last = atomic_exchange(&race->racers[self].seen, time);
+    if (self == 0 && time - last < 2 * MILLISECONDS &&
+        time - race->racers[1].seen < 2 * MILLISECONDS)
+        race->together += time - last;
+    return race->together < race->length;
+}
+
+static inline void *map_shared(size_t size, int fd)
+{
+    int flags = MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0);
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0);
+    if (memory == MAP_FAILED)
+        abort();
+    return memory;
+}
+
+static cpu_set_t allowed;
+
+/* Moves the calling thread to the nth of the CPUs that the program began with. */
+static inline void pin(int nth)
+{
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (CPU_ISSET(cpu, &allowed) && nth-- == 0) {
+            cpu_set_t one;
+            CPU_ZERO(&one);
+            CPU_SET(cpu, &one);
+            sched_setaffinity(0, sizeof one, &one);
+        }
+    }
+}
+
+static inline void *run_second(void *racer)
+{
+    pin(1);
+    (*(void (**)(int))racer)(1);
+    return NULL;
+}
+
+static inline void race_threads(void (*racer)(int self))
+{
+    pthread_t second;
+    if (pthread_create(&second, NULL, run_second, &racer))
+        abort();
+    pin(0);
+    racer(0);
+    pthread_join(second, NULL);
+}
+
+static inline void race_processes(void (*racer)(int self))
+{
+    pid_t child = fork();
+    if (child < 0)
+        abort();
+    alarm(60);
+    pin(child == 0);
+    racer(child == 0);
+    if (child == 0)
+        _exit(0);
+    waitpid(child, NULL, 0);
+}
+
+static inline int run_case(const struct race_case *cases, int argc, char **argv)
+{
+    alarm(60);
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    race = map_shared(sizeof *race, -1);
+    race->length = 150 * MILLISECONDS;
+    for (; cases->name; cases++) {
+        if (argc == 2 && strcmp(argv[1], cases->name) == 0) {
+            (cases->start ? cases->start : race_threads)(cases->racer);
+            return 0;
+        }
+    }
+    fprintf(stderr, "usage: %s CASE\n", argv[0]);
+    return 2;
+}
+
+#endif
