@@ -61,7 +61,7 @@ static void list_pmus(struct pcs_events *scratch, struct pcs_buffer *out)
         for (size_t j = 0; j < names.count; j++)
             show_if_working(&scratch->host, pcs_events_text(scratch, "%s/%s/", pmu, names.items[j]),
                             "hardware", out);
-        if (strncmp(pmu, "ibs_", strlen("ibs_")) == 0)
+        if (pcs_perf_pmu_is_precise(pmu))
             show_if_working(&scratch->host, pcs_events_text(scratch, "%s//", pmu), "hardware", out);
     }
 }

@@ -118,22 +118,16 @@ static bool add_plain(struct pcs_events *events, const struct spec *spec, uint32
     return add(events, spec, NULL, event, error);
 }
 
-static bool writes_a_trace(const char *pmu)
-{
-    return starts_with(pmu, "intel_pt") || starts_with(pmu, "intel_bts") ||
-           starts_with(pmu, "arm_spe") || starts_with(pmu, "cs_etm");
-}
-
 static bool add_on_pmu(struct pcs_events *events, const struct spec *spec,
                        const struct pcs_pmu *pmu, struct pcs_error *error)
 {
-    if (writes_a_trace(pmu->name))
+    if (pcs_perf_pmu_traces(pmu->name))
         return PCS_FAIL(error,
                         "%s writes a trace, not samples; record it with perf, convert that "
                         "with 'perf inject --itrace', and use --import",
                         pmu->name);
     struct pcs_live_event event = {
-        .perf = {.attr.type = pmu->type, .precise = starts_with(pmu->name, "ibs_")},
+        .perf = {.attr.type = pmu->type, .precise = pcs_perf_pmu_is_precise(pmu->name)},
         .pmu = pmu->name,
         .cpus = pmu->cpus,
     };

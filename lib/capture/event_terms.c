@@ -41,13 +41,17 @@ bool pcs_event_are_modifiers(const char *text)
 static void apply_levels(const char *modifiers, struct pcs_live_event *event)
 {
     struct perf_event_attr *attr = &event->perf.attr;
-    if (strpbrk(modifiers, "ukh") && !event->level_given)
-        event->level_given = attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = true;
+    if (strpbrk(modifiers, "ukh") && !event->level_given) {
+        event->level_given = true;
+        attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = true;
+    }
     attr->exclude_user &= !strchr(modifiers, 'u');
     attr->exclude_kernel &= !strchr(modifiers, 'k');
     attr->exclude_hv &= !strchr(modifiers, 'h');
-    if (strpbrk(modifiers, "GH") && !event->guests_given)
-        event->guests_given = attr->exclude_guest = attr->exclude_host = true;
+    if (strpbrk(modifiers, "GH") && !event->guests_given) {
+        event->guests_given = true;
+        attr->exclude_guest = attr->exclude_host = true;
+    }
     attr->exclude_guest &= !strchr(modifiers, 'G');
     attr->exclude_host &= !strchr(modifiers, 'H');
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "capture/cpus.h"
 #include "capture/event_parts.h"
 
 enum {
@@ -193,16 +194,9 @@ bool pcs_events_settle(struct pcs_events *events, const struct pcs_notes *notes,
 
 bool pcs_event_runs_on(const struct pcs_live_event *event, int cpu)
 {
-    if (!event->cpus)
-        return true;
-    char *end;
-    for (const char *at = event->cpus; *at; at = end + (*end != '\0')) {
-        long first = strtol(at, &end, 10);
-        long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-        if (cpu >= first && cpu <= last)
-            return true;
-    }
-    return false;
+    struct pcs_cpus cpus = {0};
+    struct pcs_error none;
+    return !event->cpus || (pcs_cpus_parse(&cpus, event->cpus, &none) && pcs_cpus_has(&cpus, cpu));
 }
 
 void pcs_events_free(struct pcs_events *events)

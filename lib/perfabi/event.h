@@ -21,4 +21,10 @@ static inline bool pcs_perf_is_clock(const struct perf_event_attr *attr)
            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+/* The PMU, or an event named after it, tags single instructions, so its samples have no skid. */
+bool pcs_perf_pmu_is_precise(const char *pmu);
+
+/* The PMU writes a trace to the AUX area, and no samples. */
+bool pcs_perf_pmu_traces(const char *pmu);
+
 #endif
