@@ -171,9 +171,7 @@ static void advance(struct pcs_perfdata *data)
 static bool next_preface(struct pcs_perfdata *data, struct pcs_perfdata_item *item)
 {
     struct pcs_catalog *catalog = &data->catalog;
-    /* A pipe may name an event long after its attr, so events wait for the first sample. */
-    if (data->events_told < catalog->events.count &&
-        (data->ended || data->record.type == PERF_RECORD_SAMPLE)) {
+    if (data->events_told < catalog->events.count) {
         item->kind = PCS_PERFDATA_EVENT;
         item->event = pcs_catalog_describe(catalog, (uint32_t)data->events_told++);
     } else if (data->build_ids_told < catalog->build_ids.count) {

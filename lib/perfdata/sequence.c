@@ -65,7 +65,8 @@ static void take_kernel_record(struct pcs_sequence *sequence, struct pcs_perfdat
         event = PCS_NO_EVENT;
     pcs_order_add(sequence->order, time, event, record.bytes, record.size);
     part->time = time ? time : part->time;
-    sequence->started = true;
+    sequence->kernel_bytes += record.size;
+    sequence->sampled |= pcs_perf_header(record.bytes).type == PERF_RECORD_SAMPLE;
 }
 
 /* False once the part has ended, and is gone. */
@@ -93,8 +94,13 @@ static bool read_record(struct pcs_sequence *sequence, struct pcs_perfdata_part 
 
 void pcs_sequence_start(struct pcs_sequence *sequence)
 {
-    while (!sequence->started && sequence->files->parts.count)
-        read_record(sequence, &sequence->files->parts.items[0]);
+    enum {
+        ENOUGH_BYTES = 4 << 20
+    };
+    struct pcs_perfdata_files *files = sequence->files;
+    for (bool more = files->parts.count;
+         more && !sequence->sampled && sequence->kernel_bytes < ENOUGH_BYTES;)
+        more = read_record(sequence, &files->parts.items[0]);
 }
 
 static struct pcs_perfdata_part *part_furthest_behind(const struct pcs_perfdata_files *files)

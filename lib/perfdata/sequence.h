@@ -14,11 +14,12 @@ struct pcs_sequence {
     struct pcs_perfdata_files *files;
     struct pcs_order *order;
     struct pcs_skipped skipped;
-    bool started;   /* a kernel record has been read */
-    bool malformed; /* one of the tool's records was, and the files' damage says so */
+    uint64_t kernel_bytes; /* read so far */
+    bool sampled;          /* a sample has been read */
+    bool malformed;        /* one of the tool's records was, and the files' damage says so */
 };
 
-/* Reads up to the first kernel record, by when a pipe has described itself. */
+/* Reads up to the first sample, or at least well in, by when a pipe has described itself. */
 void pcs_sequence_start(struct pcs_sequence *sequence);
 
 /* False at the end. A part that cannot be read to its end adds to the files' damage. */

@@ -1,5 +1,6 @@
 /* pcap-rec: makes a stream from the running kernel, or from a perf.data file. */
 #include "cli/output.h"
+#include "import.h"
 #include "options.h"
 #include "record.h"
 
@@ -23,9 +24,9 @@ int main(int argc, char **argv)
     struct pcs_cli cli;
     struct rec_options options;
     rec_options_parse(&options, &cli, argc, argv);
-    if (options.import_path)
-        pcs_cli_usage_error(&cli, "this build cannot import");
-    int status = options.list ? list_events(&cli) : rec_record(&cli, &options);
+    int status = options.list          ? list_events(&cli)
+                 : options.import_path ? rec_import(&cli, &options)
+                                       : rec_record(&cli, &options);
     rec_options_free(&options);
     return status;
 }
