@@ -16,10 +16,4 @@ struct pcs_x86_clues {
 void pcs_x86_mark_entrances(struct pcs_x86_function *function, const struct pcs_x86_code *code,
                             struct pcs_x86_clues *clues);
 
-/* Where the relative jump, branch or call at `address` leads. */
-static inline uint64_t pcs_x86_target_of(const ZydisDecodedInstruction *decoded, uint64_t address)
-{
-    return address + decoded->length + decoded->raw.imm[0].value.u;
-}
-
 #endif

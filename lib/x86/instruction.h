@@ -32,6 +32,12 @@ static inline uint64_t pcs_x86_end_of(const struct pcs_x86_instruction *instruct
     return instruction->address + instruction->decoded.length;
 }
 
+/* Where the relative jump, branch or call at `address` leads. */
+static inline uint64_t pcs_x86_target_of(const ZydisDecodedInstruction *decoded, uint64_t address)
+{
+    return address + decoded->length + decoded->raw.imm[0].value.u;
+}
+
 /* The general register that `name` is, or is part of; otherwise PCS_X86_NO_REGISTER. */
 enum pcs_x86_register pcs_x86_register_of(ZydisRegister name);
 

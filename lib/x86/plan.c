@@ -2,11 +2,8 @@
 #include "x86/access.h"
 #include "x86/cache.h"
 #include "x86/flags.h"
+#include "x86/loop.h"
 #include "x86/replay.h"
-
-enum {
-    MAX_LOOP_BYTES = 1024
-};
 
 /* The ways to the ip. Each is a jump, even the step from the instruction before. */
 typedef PCS_VEC(struct pcs_x86_jump) way_list;
@@ -53,54 +50,22 @@ static bool access_on(const struct pcs_x86_function *function, const struct pcs_
     return fuses_with_branch(instruction);
 }
 
-/* The backward jump of the tightest loop that holds both ends of `way`, or NULL. */
-static const struct pcs_x86_jump *loop_around(const struct pcs_x86_function *function,
-                                              const struct pcs_x86_jump *way)
-{
-    uint32_t low = PCS_MIN(way->from, way->to), high = PCS_MAX(way->from, way->to);
-    const struct pcs_x86_jump *best = NULL;
-    for (uint32_t head = low - PCS_MIN(low, MAX_LOOP_BYTES); head <= low; head++) {
-        size_t count;
-        const struct pcs_x86_jump *jumps = pcs_x86_jumps_to(function, head, &count);
-        for (size_t i = 0; i < count; i++) {
-            uint32_t length = jumps[i].from - head;
-            if (jumps[i].from >= high && length <= (best ? best->from - best->to : MAX_LOOP_BYTES))
-                best = &jumps[i];
-        }
-    }
-    return best && function->marks[best->to] & PCS_X86_MARK_START ? best : NULL;
-}
-
-static struct pcs_x86_loop describe_loop(const struct pcs_x86_function *function,
-                                         const struct pcs_x86_jump *back, uint32_t ip)
-{
-    struct pcs_x86_loop loop = {(int32_t)(back->to - ip), (int32_t)(back->from - ip), UINT16_MAX,
-                                false};
-    struct pcs_x86_instruction instruction;
-    for (uint32_t at = back->to; at <= back->from; at += instruction.decoded.length) {
-        pcs_x86_decode(function, at, &instruction);
-        loop.untouched &= ~pcs_x86_registers_written(&instruction);
-        loop.has_calls |= pcs_x86_flow_of(&instruction.decoded) == PCS_X86_FLOW_CALL;
-    }
-    return loop;
-}
-
-/* `way` is certain where the flags rule out all others, or in a loop, all others inside it. */
+/* `way` is certain where the flags rule out all others, or in a loop, all but its entries. */
 static void rule_out_others(const struct pcs_x86_function *function, const way_list *ways,
                             const struct pcs_x86_jump *way, struct pcs_x86_plan *plan)
 {
-    const struct pcs_x86_jump *back = ways->count > 1 ? loop_around(function, way) : NULL;
+    struct pcs_map inside = {0};
+    bool is_in_loop = ways->count > 1 && pcs_x86_find_loop(function, way, &plan->loop, &inside);
     plan->certain = plan->certain_in_loop = way->taken_when;
-    for (const struct pcs_x86_jump *other = ways->items; other < ways->items + ways->count;
-         other++) {
+    for (size_t i = 0; i < ways->count; i++) {
+        const struct pcs_x86_jump *other = &ways->items[i];
         if (other == way)
             continue;
         plan->certain &= ~other->taken_when;
-        if (!back || (other->from >= back->to && other->from <= back->from))
+        if (!is_in_loop || pcs_map_find(&inside, other->from))
             plan->certain_in_loop &= ~other->taken_when;
     }
-    if (back && plan->certain_in_loop != plan->certain)
-        plan->loop = describe_loop(function, back, way->to);
+    pcs_map_free(&inside);
 }
 
 static enum pcs_x86_result plan_access(const struct pcs_x86_function *function,

@@ -267,7 +267,9 @@ void pcs_x86_values_run(struct pcs_x86_values *values,
 
     /* This comes last for the sake of pop %rsp. */
     operand = &instruction->operands[0];
-    if (instruction->decoded.operand_count > 0 && operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+    bool has_target = instruction->decoded.operand_count_visible > 0 ||
+                      instruction->decoded.mnemonic == ZYDIS_MNEMONIC_CDQE;
+    if (has_target && operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
         operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) {
         enum pcs_x86_register target = pcs_x86_register_of(operand->reg.value);
         if (target != PCS_X86_NO_REGISTER)

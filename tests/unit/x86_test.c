@@ -1,0 +1,241 @@
+/* lib/x86 on code written out by hand, with answers worked out by hand. */
+#include "base/macros.h"
+#include "support/snippet.h"
+#include "support/unit.h"
+
+/* The code runs this far from where it was linked. Register n holds (n + 1) << 16. */
+#define SHIFT UINT64_C(0x550000000000)
+enum {
+    RAX = 0x10000,
+    RCX = 0x20000,
+    RDX = 0x30000,
+    RBX = 0x40000,
+    RSP = 0x50000,
+    RSI = 0x70000,
+    RDI = 0x80000,
+    ZERO_FLAG = 1 << 6,
+    DIRECTION_FLAG = 1 << 10,
+};
+
+struct sampler {
+    struct snippet snippet;
+    struct pcs_x86_code code;
+    struct pcs_x86 *x86;
+    struct pcs_x86_registers registers;
+    struct pcs_x86_access access;
+};
+
+static void start(struct sampler *sampler, const char *code)
+{
+    *sampler = (struct sampler){.snippet = snippet_parse(code), .x86 = pcs_x86_new()};
+    sampler->code = snippet_code(&sampler->snippet);
+    for (uint64_t i = 0; i < PCS_X86_REGISTERS; i++)
+        sampler->registers.general[i] = (i + 1) << 16;
+    sampler->registers.ip = SHIFT + SNIPPET_ADDRESS + sampler->snippet.ip;
+}
+
+static enum pcs_x86_result sample(struct sampler *sampler, uint32_t tid)
+{
+    struct pcs_x86_plan plan;
+    pcs_x86_plan(sampler->x86, &sampler->code, sampler->registers.ip - SHIFT, &plan);
+    return pcs_x86_evaluate(sampler->x86, &plan, tid, &sampler->registers, &sampler->access);
+}
+
+struct example {
+    const char *name, *code;
+    enum pcs_x86_result result;
+    struct pcs_x86_access access;
+    uint64_t flags;
+    uint64_t watched; /* for a trap rather than a timer sample */
+};
+
+#define FOUND(address, size, direction, instruction)                                               \
+    .access = {address, size, PCS_X86_##direction, instruction}
+#define NONE(reason) .result = PCS_X86_##reason
+#define CHECK(examples) check_examples(examples, PCS_COUNT(examples))
+
+static void check_examples(const struct example *examples, size_t count)
+{
+    for (const struct example *example = examples; example < examples + count; example++) {
+        struct sampler sampler;
+        start(&sampler, example->code);
+        sampler.registers.flags = example->flags;
+        enum pcs_x86_result result =
+            example->watched
+                ? pcs_x86_explain_trap(sampler.x86, &sampler.code, sampler.registers.ip - SHIFT,
+                                       &sampler.registers, example->watched, 8, &sampler.access)
+                : sample(&sampler, 1);
+        pcs_x86_free(sampler.x86);
+        const struct pcs_x86_access *got = &sampler.access, *want = &example->access;
+        if (result != example->result ||
+            (want->size &&
+             (got->address != want->address || got->size != want->size ||
+              got->direction != want->direction || got->instruction != want->instruction)))
+            fail_msg("%s: result %d, %u bytes at %#lx, direction %d, by %d", example->name, result,
+                     got->size, got->address, got->direction, got->instruction);
+    }
+}
+
+TEST(addressing_modes)
+{
+    static const struct example examples[] = {
+        {"mov -8(%rbx,%rcx,4),%eax", "[8b448bf8 ^c3]", FOUND(RBX + 4 * RCX - 8, 4, LOAD, -4)},
+        {"lock addq $1,16(%rip)", "[f04883051000000001 ^c3]",
+         FOUND(SHIFT + SNIPPET_ADDRESS + 25, 8, UPDATE, -9)},
+        {"mov %al,0x601040", "[88042540106000 ^c3]", FOUND(0x601040, 1, STORE, -7)},
+        {"movabs", "[a1 8877665544332211 ^c3]", FOUND(0x1122334455667788, 4, LOAD, -9)},
+        {"mov -0x20000(%eax),%ecx", "[678b880000feff ^c3]", FOUND(0xffff0000, 4, LOAD, -7)},
+        {"push %rax", "[50 ^c3]", FOUND(RSP, 8, STORE, -1)},
+        {"pop %rax", "[58 ^c3]", FOUND(RSP - 8, 8, LOAD, -1)},
+        {"leave", "[c9 ^c3]", FOUND(RSP - 8, 8, LOAD, -1)},
+        {"lodsl, backwards", "[ad ^c3]", FOUND(RSI + 4, 4, LOAD, -1), .flags = DIRECTION_FLAG},
+        {"scasb", "[ae ^c3]", FOUND(RDI - 1, 1, LOAD, -1)},
+        {"in rep movsq", "[90 ^f348a5 c3]", FOUND(RDI, 8, STORE, 0)},
+        {"after rep movsq", "[f348a5 ^c3]", NONE(OVERWRITTEN)},
+        {"bts %rcx,(%rdi)", "[480fab0f ^c3]", FOUND(RDI + RCX / 8, 8, UPDATE, -4)},
+        {"cmpxchg16b (%rdi)", "[480fc70f ^c3]", FOUND(RDI, 16, UPDATE, -4)},
+        {"mov %fs:16,%rax", "[64488b042510000000 ^c3]", NONE(THREAD_LOCAL)},
+        {"lea", "[488d07 ^c3]", NONE(NO_ACCESS)},
+        {"nopl", "[0f1f00 ^c3]", NONE(NO_ACCESS)},
+        {"prefetcht0", "[0f1808 ^c3]", NONE(NO_ACCESS)},
+        {"xlat", "[d7 ^c3]", NONE(UNSUPPORTED)},
+        {"xsavec", "[0fc72424 ^c3]", NONE(UNSUPPORTED)},
+    };
+    CHECK(examples);
+}
+
+TEST(vector_operands)
+{
+    static const struct example examples[] = {
+        {"movups", "[0f1107 ^c3]", FOUND(RDI, 16, STORE, -3)},
+        {"vmovdqu", "[c5fe6f06 ^c3]", FOUND(RSI, 32, LOAD, -4)},
+        {"vbroadcastss", "[c4e27d1800 ^c3]", FOUND(RAX, 4, LOAD, -5)},
+        {"vmovdqu8 %zmm0,64(%rax)", "[62f17f487f4001 ^c3]", FOUND(RAX + 64, 64, STORE, -7)},
+        {"vpaddd 8(%rax){1to16}", "[62f17d58fe4802 ^c3]", FOUND(RAX + 8, 4, LOAD, -7)},
+        {"vmovdqu8 with {%k1}", "[62f17f497f4001 ^c3]", NONE(VECTOR)},
+        {"vmaskmovps", "[c4e2752e00 ^c3]", NONE(VECTOR)},
+        {"vpgatherdd", "[c4e26d900488 ^c3]", NONE(VECTOR)},
+    };
+    CHECK(examples);
+}
+
+TEST(overwritten_registers)
+{
+    static const struct example examples[] = {
+        {"pointer chasing", "[488b00 ^c3]", NONE(OVERWRITTEN)},
+        {"masked index", "[4889d1 83e107 488b0cce ^c3]", FOUND(RSI, 8, LOAD, -4)},
+        {"a copy survives", "[4889c3 488b4008 ^c3]", FOUND(RBX + 8, 8, LOAD, -4)},
+        {"a sum survives", "[488d5810 488b00 ^c3]", FOUND(RBX - 16, 8, LOAD, -3)},
+        {"half a copy survives", "[89c3 488b00 ^c3]", NONE(OVERWRITTEN)},
+        {"the source changes too", "[4889d8 488b1f 488b00 ^c3]", NONE(OVERWRITTEN)},
+        {"a call comes between", "[4889d8 ffd1 488b00 ^c3]", NONE(OVERWRITTEN)},
+        {"a branch joins", "[7403 4889d8 488b00 ^c3]", NONE(OVERWRITTEN)},
+        {"a branch leaves", "[4889d8 7404 488b00 ^90 c3]", FOUND(RBX, 8, LOAD, -3)},
+        {"an unknown jump may join", "[4889d8 488b00 ^ffe1]", NONE(OVERWRITTEN)},
+    };
+    CHECK(examples);
+}
+
+TEST(ways_to_the_ip)
+{
+    static const struct example examples[] = {
+        {"the function's start", "[8b07] [^c3]", NONE(BRANCH_TARGET)},
+        {"a return", "[ff17 ^c3]", NONE(BRANCH_TARGET)},
+        {"a landing pad", "[8b07 c3 ^90 c3]", NONE(BRANCH_TARGET)},
+        {"je was not taken", "[7402 8b07 ^c3]", FOUND(RDI, 4, LOAD, -2)},
+        {"je may have been taken", "[7402 8b07 ^c3]", NONE(BRANCH_TARGET), .flags = ZERO_FLAG},
+        {"jmp", "[eb02 8b07 ^c3]", NONE(BRANCH_TARGET)},
+        {"jrcxz", "[e302 8b07 ^c3]", NONE(BRANCH_TARGET)},
+        {"behind cmp and je", "[3907 7401 ^90 c3]", FOUND(RDI, 4, LOAD, -4)},
+        {"the target of cmp and je", "[3907 7401 c3 ^c3]", FOUND(RDI, 4, LOAD, -5),
+         .flags = ZERO_FLAG},
+        {"a table of offsets", "[488d1505000000 ffe0 8b07 ^c3] ffffffff", NONE(BRANCH_TARGET)},
+        {"beside a table's case", "[488d1505000000 ffe0 8b07 ^c3] fdffffff",
+         FOUND(RDI, 4, LOAD, -2)},
+        {"a table of addresses", "[ff24c50a104000 8b07 ^c3] 0910400000000000", NONE(BRANCH_TARGET)},
+        {"a table that is not found", "[ff24c2 8b07 ^c3]", NONE(BRANCH_TARGET)},
+        {"a neighbour", "[eb08] cccccccccccc [8b07 ^c3]", NONE(BRANCH_TARGET)},
+        {"inside an instruction", "[b88b07 ^9090 c3]", NONE(NO_CODE)},
+        {"data in the function", "[8b07 ^c3 06]", NONE(NO_CODE)},
+        {"a jump into an instruction", "[8b07 ^eb01 b8c3000000]", NONE(NO_CODE)},
+        {"no function", "8b07 ^c3", NONE(NO_CODE)},
+    };
+    CHECK(examples);
+}
+
+TEST(a_far_cold_part_jumps_back)
+{
+    enum {
+        COLD = 600
+    };
+    for (uint8_t target = 8; target <= 9; target++) {
+        struct sampler sampler;
+        start(&sampler, "[0f8452020000 8b07 ^90 c3] [e9 00fdffff]");
+        struct snippet *snippet = &sampler.snippet;
+        for (size_t i = 0; i < 5; i++)
+            snippet->bytes[COLD + i] = snippet->bytes[10 + i];
+        snippet->bytes[COLD + 1] = (uint8_t)(target - (COLD + 5));
+        snippet->functions[1].start = COLD;
+        snippet->size = snippet->functions[1].end = COLD + 5;
+        assert_int_equal(sample(&sampler, 1), target == 8 ? PCS_X86_BRANCH_TARGET : PCS_X86_FOUND);
+        pcs_x86_free(sampler.x86);
+    }
+}
+
+TEST(a_register_that_holds_the_ip_may_have_been_jumped_through)
+{
+    struct sampler sampler;
+    start(&sampler, "[8b07 ^c3]");
+    sampler.registers.general[PCS_X86_RDX] = sampler.registers.ip;
+    assert_int_equal(sample(&sampler, 1), PCS_X86_BRANCH_TARGET);
+    pcs_x86_free(sampler.x86);
+}
+
+/* How many of 20 samples get an address, when `changing` differs in each. */
+static int answers_in_loop(const char *code, enum pcs_x86_register changing, uint32_t threads)
+{
+    struct sampler sampler;
+    start(&sampler, code);
+    int answers = 0;
+    for (uint32_t i = 0; i < 20; i++) {
+        sampler.registers.general[changing]++;
+        answers += sample(&sampler, i % threads) == PCS_X86_FOUND && sampler.access.address == RDX;
+    }
+    pcs_x86_free(sampler.x86);
+    return answers;
+}
+
+TEST(a_loop_that_is_entered_in_the_middle)
+{
+    /* jmp 2f; 1: lock incl (%rdx); 2: mov (%rdi),%eax; test %eax,%eax; je 1b */
+#define LOOP "eb03 f0ff02 ^8b07 85c0 74f7"
+    assert_int_equal(answers_in_loop("[" LOOP "c3]", PCS_X86_RAX, 1), 15);
+    assert_int_equal(answers_in_loop("[" LOOP "c3]", PCS_X86_RAX, 2), 10);
+    assert_int_equal(answers_in_loop("[" LOOP "c3]", PCS_X86_RBX, 1),
+                     0); /* called again and again */
+    assert_int_equal(answers_in_loop("[" LOOP "ebf3]", PCS_X86_RAX, 1),
+                     0); /* rerun with no trace */
+    assert_int_equal(answers_in_loop("[" LOOP "ffc3 ebf1]", PCS_X86_RAX, 1), 15); /* and with one */
+}
+
+TEST(watchpoint_traps)
+{
+    static const struct example examples[] = {
+        {"at a branch target", "[eb03 894704 ^c3]", FOUND(RDI + 4, 4, STORE, -3), .watched = RDI},
+        {"from below", "[0f1147f4 ^c3]", FOUND(RDI - 12, 16, STORE, -4), .watched = RDI},
+        {"another word", "[894708 ^c3]", NONE(BRANCH_TARGET), .watched = RDI},
+        {"the source of movsq", "[48a5 ^c3]", FOUND(RSI - 8, 8, LOAD, -2), .watched = RSI - 8},
+        {"in rep movsb", "[90 ^f3a4 c3]", FOUND(RDI - 64, 8, STORE, 0), .watched = RDI - 64},
+        {"after rep movsb", "[f3a4 ^c3]", FOUND(RSI - 8, 8, LOAD, -2), .watched = RSI - 8},
+        {"overwritten", "[8b00 ^c3]", NONE(OVERWRITTEN), FOUND(64, 4, LOAD, -2), .watched = 64},
+        {"a return", "[ff17 ^c3]", NONE(BRANCH_TARGET), .watched = RDI},
+    };
+    CHECK(examples);
+}
+
+RUN_TESTS(cmocka_unit_test(addressing_modes), cmocka_unit_test(vector_operands),
+          cmocka_unit_test(overwritten_registers), cmocka_unit_test(ways_to_the_ip),
+          cmocka_unit_test(a_far_cold_part_jumps_back),
+          cmocka_unit_test(a_register_that_holds_the_ip_may_have_been_jumped_through),
+          cmocka_unit_test(a_loop_that_is_entered_in_the_middle),
+          cmocka_unit_test(watchpoint_traps))
