@@ -1,5 +1,6 @@
 #include "profile/diff.h"
 
+#include "profile/cost.h"
 #include "profile/diff_match.h"
 #include "profile/diff_noise.h"
 
@@ -30,14 +31,6 @@ static void *allocate(struct owned_diff *owner, size_t count, size_t item_size)
     return pcs_arena_alloc(&owner->arena, (count + 1) * item_size);
 }
 
-static void add_cost(struct pcs_cost *sum, const struct pcs_cost *cost)
-{
-    sum->samples += cost->samples;
-    sum->period += cost->period;
-    sum->weight += cost->weight;
-    sum->squares += cost->squares;
-}
-
 static struct joined_row *joined_row_for(struct join *join, const uint32_t *identity)
 {
     uint32_t id = pcs_set_add(&join->identities, identity);
@@ -65,9 +58,8 @@ static void sum_rows(struct join *join, enum pcs_diff_side side)
         /* A pool of several lines has no one verdict. */
         struct pcs_row *sum = &joined->sides[side];
         sum->line = sum->children.weight == 0 || sum->line == row->line ? row->line : NULL;
-        add_cost(&sum->self, &row->self);
-        add_cost(&sum->children, &row->children);
-        sum->children.weight = PCS_MIN(sum->children.weight, table->total.weight);
+        pcs_cost_add(&sum->self, &row->self);
+        pcs_cost_add(&sum->children, &row->children);
         sum->hitm += row->hitm;
         sum->stack_count += row->stack_count;
         sum->passage_count += row->passage_count;
@@ -107,6 +99,37 @@ static const struct pcs_row_stack *move_stacks(struct join *join, enum pcs_diff_
     }
     free(moved_to);
     return stacks;
+}
+
+/*
+ * One stack may pass through several rows that were joined, such as f and f.part.0. It must count
+ * once, at its outermost call.
+ */
+static void count_children_once(struct join *join, enum pcs_diff_side side)
+{
+    const struct pcs_table *table = join->tables[side];
+    const struct pcs_call *calls = join->owner->matcher.calls.items;
+    uint32_t *place_of_stack = pcs_alloc(table->stack_count + 1, sizeof(uint32_t)); /* from 1 */
+    for (size_t i = 0; i < join->rows.count; i++) {
+        struct pcs_row *row = &join->rows.items[i].sides[side];
+        struct pcs_passage *passages = (struct pcs_passage *)row->passages;
+        uint32_t kept = 0;
+        row->children = (struct pcs_cost){0};
+        for (size_t j = 0; j < row->passage_count; j++) {
+            uint32_t *place = &place_of_stack[passages[j].stack];
+            if (!*place) {
+                pcs_cost_add(&row->children, &table->stacks[passages[j].stack].cost);
+                passages[kept] = passages[j];
+                *place = ++kept;
+            } else if (calls[passages[j].call].depth < calls[passages[*place - 1].call].depth) {
+                passages[*place - 1] = passages[j];
+            }
+        }
+        row->passage_count = kept;
+        for (size_t j = 0; j < kept; j++)
+            place_of_stack[passages[j].stack] = 0;
+    }
+    free(place_of_stack);
 }
 
 /* By name, outermost first; a chain comes before those that go on from it. */
@@ -203,8 +226,10 @@ static void join_tables(struct owned_diff *owner, struct pcs_table *base, struct
     };
     for (int side = 0; side < PCS_DIFF_SIDES; side++)
         sum_rows(&join, side);
-    for (int side = 0; side < PCS_DIFF_SIDES && owner->diff.result.has_stacks; side++)
-        tables[side]->stacks = move_stacks(&join, side);
+    for (int side = 0; side < PCS_DIFF_SIDES && owner->diff.result.has_stacks; side++) {
+tables[side]->stacks = move_stacks(&join, side);
+if (owner->diff.result.has_children) count_children_once(&join, side);
+}
     if (join.rows.count)
         qsort_r(join.rows.items, join.rows.count, sizeof *join.rows.items, compare_rows, &join);
 

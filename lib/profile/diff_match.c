@@ -82,7 +82,7 @@ static void survey_nameless(struct pcs_matcher *matcher, enum pcs_diff_side side
 
 static uint32_t add_site(struct pcs_matcher *matcher, uint32_t name, uint32_t flags)
 {
-    struct pcs_map_entry *entry = pcs_map_add(&matcher->site_ids, name);
+    struct pcs_map_entry *entry = pcs_map_add(&matcher->site_ids, (uint64_t)flags << 32 | name);
     if (!entry->number) {
         entry->number = matcher->sites.count;
         PCS_VEC_PUSH(&matcher->sites, (struct pcs_site){

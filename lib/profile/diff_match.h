@@ -23,7 +23,7 @@ struct pcs_matcher {
     struct pcs_map programs, threads; /* renamed since the base: the old name's id to the new */
     struct pcs_map nameless;          /* "lib.so+0x1a40" to the sides that have it, as bits */
 
-    struct pcs_map site_ids; /* by name */
+    struct pcs_map site_ids; /* by flags and name */
     struct pcs_set call_ids;
     PCS_VEC(struct pcs_site) sites;
     PCS_VEC(struct pcs_call) calls;

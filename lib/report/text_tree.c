@@ -3,7 +3,8 @@
 #include "report/text.h"
 
 enum {
-    MARGIN = 10,
+    MARGIN = 9,
+    PERCENT_WIDTH = sizeof "100.00%  " - 1,
     MOST_FORKS = 64, /* deeper forks are not indented further, or output would be quadratic */
 };
 
@@ -19,7 +20,7 @@ static void put_guides(struct pcs_buffer *out, struct guides *guides,
     uint32_t forks = node->depth ? guides->forks_at_depth.items[node->depth - 1] : 0;
     for (uint32_t i = 0; i < forks; i++)
         pcs_buffer_string(out, guides->continues[i] ? "|  " : "   ");
-    if (!node->is_sole) {
+    if (!node->is_first || !node->is_last) {
         pcs_buffer_string(out, node->is_last ? "`- " : "|- ");
         if (forks < MOST_FORKS)
             guides->continues[forks++] = !node->is_last;
@@ -28,25 +29,39 @@ static void put_guides(struct pcs_buffer *out, struct guides *guides,
     guides->forks_at_depth.items[node->depth] = forks;
 }
 
+static void put_name(struct pcs_printer *printer, const struct pcs_tree_node *node)
+{
+    if (node->site)
+        pcs_escape_text(&printer->out, node->site->name, NULL);
+    if (node->site && !(node->site->flags & PCS_SITE_INLINED))
+        return;
+    pcs_printer_style(printer, PCS_STYLE_FAINT);
+    if (node->site)
+        pcs_buffer_string(&printer->out, " (inlined)");
+    else
+        pcs_buffer_printf(&printer->out, "(%u smaller branches)", node->left_out);
+    pcs_printer_style(printer, PCS_STYLE_PLAIN);
+}
+
 void pcs_text_tree(struct pcs_printer *printer, const struct pcs_view *view, struct pcs_tree *tree,
                    const struct pcs_row *row)
 {
-    struct pcs_buffer *out = &printer->out;
     struct guides guides = {0};
     struct pcs_tree_node node;
+    uint64_t weight_above = 0;
     pcs_tree_begin(tree, row);
     while (!pcs_printer_stopped(printer) && pcs_tree_next(tree, &node)) {
-        pcs_printer_spaces(printer, MARGIN);
+        bool goes_on = node.is_first && node.weight == weight_above;
+        pcs_printer_spaces(printer, MARGIN + (goes_on ? PERCENT_WIDTH : 0));
         pcs_printer_style(printer, PCS_STYLE_FAINT);
-        put_guides(out, &guides, &node);
+        if (!goes_on)
+            pcs_buffer_printf(&printer->out, "%6.2f%%  ",
+                              pcs_percent(node.weight, view->table->total.weight));
+        put_guides(&printer->out, &guides, &node);
         pcs_printer_style(printer, PCS_STYLE_PLAIN);
-        if (!node.is_sole)
-            pcs_buffer_printf(out, "%.2f%% ", pcs_percent(node.weight, view->table->total.weight));
-        if (node.site)
-            pcs_escape_text(out, node.site->name, NULL);
-        else
-            pcs_buffer_printf(out, "(%u smaller branches)", node.left_out);
+        put_name(printer, &node);
         pcs_printer_end_line(printer);
+        weight_above = node.weight;
     }
     if (guides.forks_at_depth.count)
         pcs_printer_end_line(printer);

@@ -32,7 +32,7 @@ struct pcs_tree {
 
     struct mark *marks;       /* by call */
     PCS_VEC(uint32_t) marked; /* callers before their callees */
-    uint32_t *name_of_site;   /* the lowest site of the same name */
+    uint32_t *name_of_site;   /* the lowest site of the same name, inlined or not as it is */
     uint32_t *slot_of_name;   /* while strands are grouped: their branch's place, from 1 */
 
     PCS_VEC(struct strand) strands, loose;
@@ -56,7 +56,8 @@ struct pcs_tree *pcs_tree_new(const struct pcs_view *view)
 
     struct pcs_map firsts = {0};
     for (uint32_t site = 1; site < result->site_count; site++) {
-        struct pcs_map_entry *first = pcs_map_add(&firsts, (uintptr_t)result->sites[site].name);
+        bool inlined = result->sites[site].flags & PCS_SITE_INLINED;
+struct pcs_map_entry *first = pcs_map_add(&firsts, (uint64_t)(uintptr_t)result->sites[site].name << 1 | inlined);
         if (!first->number)
             first->number = site;
         tree->name_of_site[site] = (uint32_t)first->number;
@@ -119,11 +120,12 @@ static int lightest_first(const void *a, const void *b)
     const struct pcs_tree_node *x = a, *y = b;
     if (x->weight != y->weight)
         return PCS_COMPARE(x->weight, y->weight);
-    return strcmp(y->site->name, x->site->name);
+    int order = strcmp(y->site->name, x->site->name);
+return order ? order : PCS_COMPARE(y->site, x->site);
 }
 
 /* Turns the loose strands into waiting branches, the heaviest on top. */
-static void branch_out(struct pcs_tree *tree, uint32_t depth, uint64_t parent_weight)
+static void branch_out(struct pcs_tree *tree, uint32_t depth)
 {
     group_by_name(tree);
     PCS_VEC_SORT(&tree->siblings, lightest_first);
@@ -135,7 +137,8 @@ static void branch_out(struct pcs_tree *tree, uint32_t depth, uint64_t parent_we
          light++)
         rest.node.weight += siblings[light].node.weight;
     rest.node.left_out = (uint32_t)light;
-    bool show_rest = light && rest.node.weight >= tree->least_weight;
+    rest.node.is_first = light == tree->siblings.count;
+ bool show_rest = light && rest.node.weight >= tree->least_weight;
     if (show_rest)
         PCS_VEC_PUSH(&tree->waiting, rest);
 
@@ -143,7 +146,7 @@ static void branch_out(struct pcs_tree *tree, uint32_t depth, uint64_t parent_we
         struct branch branch = siblings[i];
         branch.node.depth = depth;
         branch.node.is_last = i == light && !show_rest;
-        branch.node.is_sole = branch.node.weight == parent_weight && tree->siblings.count == 1;
+        branch.node.is_first = i + 1 == tree->siblings.count;
         branch.in_use = tree->strands.count;
         PCS_VEC_PUSH(&tree->waiting, branch);
     }
@@ -211,7 +214,7 @@ void pcs_tree_begin(struct pcs_tree *tree, const struct pcs_row *row)
         return;
     mark_row(tree, row);
     gather_marks(tree);
-    branch_out(tree, 0, row->children.weight);
+    branch_out(tree, 0);
 }
 
 static void follow(struct pcs_tree *tree, struct strand strand)
@@ -235,6 +238,6 @@ bool pcs_tree_next(struct pcs_tree *tree, struct pcs_tree_node *node)
         follow(tree, tree->strands.items[branch.first + i]);
     size_t waiting = tree->waiting.count;
     tree->strands.count = waiting ? tree->waiting.items[waiting - 1].in_use : 0;
-    branch_out(tree, node->depth + 1, node->weight);
+    branch_out(tree, node->depth + 1);
     return true;
 }

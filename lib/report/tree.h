@@ -15,8 +15,7 @@ struct pcs_tree_node {
     uint64_t weight;
     uint32_t depth;    /* from 0 */
     uint32_t left_out; /* how many siblings that is */
-    bool is_last;      /* of its siblings */
-    bool is_sole;      /* it has all the weight of its parent, or of the row */
+    bool is_first, is_last; /* of its siblings */
 };
 
 struct pcs_tree;

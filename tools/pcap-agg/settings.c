@@ -68,35 +68,35 @@ static bool take_diff_by(void *target, const char *text, struct pcs_error *error
 #define AT(member) offsetof(struct settings, member)
 
 static const struct pcs_option report_options[] = {
-    {"sort", 's', "KEY,...", "Group by these keys (default comm,dso,symbol)", take_keys,
+    {"sort", 's', "KEY,...", "group by these keys (default comm,dso,symbol)", take_keys,
      AT(profile.keys)},
-    {"event", 'e', "NAME", "Report one event; wall is time on and off the CPU", pcs_take_string,
+    {"event", 'e', "NAME", "report one event; wall is time on and off the CPU", pcs_take_string,
      AT(profile.event)},
-    {"format", 0, "FORMAT", "Write this format (default text)", take_format, AT(format)},
-    {"children", 0, NULL, "Charge callers with their callees too", pcs_take_flag,
+    {"format", 0, "FORMAT", "write this format (default text)", take_format, AT(format)},
+    {"children", 0, NULL, "charge callers with their callees too", pcs_take_flag,
      AT(profile.children)},
-    {"no-children", 0, NULL, "Do not (the default)", take_no_children, AT(profile.children)},
-    {NULL, 'g', NULL, "Show a call tree under each row, callers first", take_tree, AT(tree)},
+    {"no-children", 0, NULL, "do not (the default)", take_no_children, AT(profile.children)},
+    {NULL, 'g', NULL, "show a call tree under each row, callers first", take_tree, AT(tree)},
     {"call-graph", 0, "[caller|callee[,PERCENT]]",
-     "The same in either order, down to branches of PERCENT (default 0.5)", take_tree, AT(tree)},
-    {"top", 'n', "N", "Show only the first N rows of each event", pcs_take_positive, AT(top)},
-    {"percent-limit", 0, "PERCENT", "Leave out lighter rows and branches", take_threshold,
+     "the same in either order, down to branches of PERCENT (default 0.5)", take_tree, AT(tree)},
+    {"top", 'n', "N", "show only the first N rows of each event", pcs_take_positive, AT(top)},
+    {"percent-limit", 0, "PERCENT", "leave out lighter rows and branches", take_threshold,
      AT(percent_limit)},
-    {"live", 0, NULL, "Report as the input comes, like top", pcs_take_flag, AT(live)},
-    {"interval", 0, "SECONDS", "Report this often (default 1); implies --live", pcs_take_duration,
+    {"live", 0, NULL, "report as the input comes, like top", pcs_take_flag, AT(live)},
+    {"interval", 0, "SECONDS", "report this often (default 1); implies --live", pcs_take_duration,
      AT(interval)},
-    {"threads", 'j', "N", "Read N files at once (default: one for each CPU)", pcs_take_positive,
+    {"threads", 'j', "N", "read N files at once (default: one for each CPU)", pcs_take_positive,
      AT(threads)},
 };
 
 static const struct pcs_option gate_options[] = {
-    {"diff", 0, "BASE", "Compare with the recording BASE", pcs_take_string, AT(base_path)},
-    {"diff-by", 0, "share|weight", "What to compare (default share)", take_diff_by,
+    {"diff", 0, "BASE", "compare with the recording BASE", pcs_take_string, AT(base_path)},
+    {"diff-by", 0, "share|weight", "what to compare (default share)", take_diff_by,
      AT(diff_by_name)},
-    {"fail-above", 0, "POINTS", "Exit 1 if a row rose by more, beyond sampling noise", take_points,
+    {"fail-above", 0, "POINTS", "exit 1 if a row rose by more, beyond sampling noise", take_points,
      AT(fail_above)},
     {"fail-on-false-sharing", 0, "[PERCENT]",
-     "Exit 1 if a falsely shared line holds this share (default 1)", take_threshold,
+     "exit 1 if a falsely shared line holds this share (default 1)", take_threshold,
      AT(fail_on_false_sharing)},
 };
 
@@ -168,7 +168,7 @@ static void fill_defaults(struct settings *settings)
     unsigned traits = settings->format->traits;
     if (traits & PCS_FORMAT_OF_STACKS)
         profile->children = false; /* whole stacks already show it */
-    profile->stacks = settings->tree.order != PCS_TREE_NONE || (traits & PCS_FORMAT_OF_STACKS);
+    profile->stacks = settings->tree.order != PCS_TREE_NONE || (traits & PCS_FORMAT_OF_STACKS) || (profile->children && settings->base_path);
     profile->lines = traits & PCS_FORMAT_OF_LINES;
     /* A diff may join several light rows into one that is heavy enough for a tree. */
     profile->passage_limit = settings->base_path ? 0 : branch_limit(settings);
