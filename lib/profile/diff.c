@@ -227,9 +227,10 @@ static void join_tables(struct owned_diff *owner, struct pcs_table *base, struct
     for (int side = 0; side < PCS_DIFF_SIDES; side++)
         sum_rows(&join, side);
     for (int side = 0; side < PCS_DIFF_SIDES && owner->diff.result.has_stacks; side++) {
-tables[side]->stacks = move_stacks(&join, side);
-if (owner->diff.result.has_children) count_children_once(&join, side);
-}
+        tables[side]->stacks = move_stacks(&join, side);
+        if (owner->diff.result.has_children)
+            count_children_once(&join, side);
+    }
     if (join.rows.count)
         qsort_r(join.rows.items, join.rows.count, sizeof *join.rows.items, compare_rows, &join);
 

@@ -1,4 +1,7 @@
-/* A flame graph in one SVG file. It is whole without its script, which adds zoom and search. */
+/*
+ * A flame graph in one SVG file. It is whole without its script, which adds zoom and search. It
+ * hangs from the top, so that one deep stack cannot push all the rest out of the window.
+ */
 #include <inttypes.h>
 #include <math.h>
 
@@ -17,8 +20,7 @@ enum {
     WIDTH = 1200,
     MARGIN = 10,
     FRAME_HEIGHT = 17,
-    ABOVE = 62,
-    BELOW = 34,
+    HEADER_HEIGHT = 56,
     PADDING = 6,
 };
 static const double letter_width = 7.3;
@@ -172,7 +174,7 @@ static void print_frame(struct flame *flame, const struct pcs_graph_node *node, 
     const char *name = pcs_buffer_text(&flame->name);
     double size = size_of(flame, node), width = size * (WIDTH - 2 * MARGIN);
     double x = MARGIN + start * (WIDTH - 2 * MARGIN);
-    uint32_t y = ABOVE + (flame->deepest - depth) * FRAME_HEIGHT;
+    uint32_t y = HEADER_HEIGHT + depth * FRAME_HEIGHT;
 
     pcs_buffer_string(out, "<g data-name=\"");
     put_markup(out, name);
@@ -203,12 +205,15 @@ static void print_frames(struct flame *flame)
     PCS_VEC_FREE(&starts);
 }
 
-static void put_titles(struct flame *flame)
+static void put_header(struct flame *flame)
 {
     struct pcs_buffer *out = &flame->printer->out;
     const struct pcs_result *result = flame->report->result;
     const struct pcs_table *table = flame->graph.view.table;
-    pcs_buffer_printf(out, "<text id=\"title\" x=\"%d\" y=\"24\">", MARGIN);
+    pcs_buffer_printf(out,
+                      "<g id=\"header\"><rect width=\"100%%\" height=\"%d\" fill=\"#fff\"/>\n"
+                      "<text id=\"title\" x=\"%d\" y=\"24\">",
+                      HEADER_HEIGHT, MARGIN);
     if (table) {
         put_text(flame, table->name);
         pcs_buffer_string(out, ": ");
@@ -221,11 +226,16 @@ static void put_titles(struct flame *flame)
         pcs_buffer_string(out, "  (incomplete input)");
     if (result->lost)
         pcs_buffer_printf(out, "  (%" PRIu64 " lost)", result->lost);
-    pcs_buffer_printf(out, "</tspan></text>\n<text id=\"subtitle\" x=\"%d\" y=\"44\">%s</text>\n",
-                      MARGIN,
-                      flame->report->diff
-                          ? "Widths are the new profile's. Red grew and blue shrank since the base."
-                          : "Callers are below. Click to zoom, / to search, Esc to reset.");
+    pcs_buffer_printf(
+        out, "</tspan></text>\n<text id=\"subtitle\" x=\"%d\" y=\"44\">%s</text>\n", MARGIN,
+        flame->report->diff
+            ? "Widths are the new profile's. Red grew and blue shrank since the base."
+            : "Callers are above their callees. Click to zoom, / to search, Esc to reset.");
+    pcs_buffer_printf(out,
+                      "<g text-anchor=\"end\" transform=\"translate(-%d)\">"
+                      "<text x=\"100%%\" y=\"24\"><tspan id=\"reset\"/><tspan id=\"matched\"/>"
+                      "<tspan id=\"search\"/></text></g></g>\n",
+                      MARGIN);
 }
 
 void pcs_print_flame(struct pcs_printer *printer, const struct pcs_report *report)
@@ -233,7 +243,7 @@ void pcs_print_flame(struct pcs_printer *printer, const struct pcs_report *repor
     struct pcs_buffer *out = &printer->out;
     struct flame flame = {.printer = printer, .report = report, .graph = pcs_graph_of(report)};
     survey(&flame);
-    uint32_t height = ABOVE + (flame.deepest + 1) * FRAME_HEIGHT + BELOW;
+    uint32_t height = HEADER_HEIGHT + (flame.deepest + 1) * FRAME_HEIGHT + MARGIN;
 
     pcs_buffer_printf(out,
                       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -241,16 +251,11 @@ void pcs_print_flame(struct pcs_printer *printer, const struct pcs_report *repor
                       "viewBox=\"0 0 %d %u\">\n<style>%s</style>\n"
                       "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
                       WIDTH, height, WIDTH, height, style);
-    put_titles(&flame);
-    pcs_buffer_printf(out,
-                      "<g text-anchor=\"end\" transform=\"translate(-%d)\">"
-                      "<text id=\"search\" x=\"100%%\" y=\"24\"/>"
-                      "<text id=\"matched\" x=\"100%%\" y=\"44\"/>"
-                      "<text id=\"reset\" class=\"hidden\" x=\"80%%\" y=\"44\">Reset zoom</text>"
-                      "</g>\n<text id=\"details\" x=\"%d\" y=\"%u\"/>\n<g id=\"frames\">\n",
-                      MARGIN, MARGIN, height - BELOW / 3);
+    pcs_buffer_string(out, "<g id=\"frames\">\n");
     print_frames(&flame);
-    pcs_buffer_printf(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
+    pcs_buffer_string(out, "</g>\n");
+    put_header(&flame);
+    pcs_buffer_printf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
 
     pcs_graph_free(&flame.graph);
     pcs_buffer_free(&flame.name);

@@ -23,6 +23,7 @@
     ancestors[frame.depth] = frame;
   }
 
+  const subtitle = byId('subtitle').textContent;
   let focus = null;
   let query = '';
 
@@ -53,7 +54,7 @@
       else if (frame.inside)
         place(frame, MARGIN + (frame.start - start) / size * full, frame.size / size * full);
     }
-    byId('reset').classList.toggle('hidden', !focus);
+    byId('reset').textContent = focus ? 'Reset zoom   ' : '';
   }
 
   function zoom(frame) {
@@ -83,7 +84,7 @@
       frame.counted = match || counted;
       frame.node.classList.toggle('match', match);
     }
-    byId('matched').textContent = text ? `Matched: ${(100 * share).toFixed(2)}%` : '';
+    byId('matched').textContent = text ? `Matched: ${(100 * share).toFixed(2)}%   ` : '';
     byId('search').textContent = text ? `Search: ${text}` : 'Search';
   }
 
@@ -95,11 +96,14 @@
   const frameAt = (event) => frameOf.get(event.target.closest('g'));
   byId('frames').addEventListener('click', (event) => zoom(frameAt(event)));
   root.addEventListener('mouseover', (event) => {
-    byId('details').textContent = frameAt(event) ? frameAt(event).tip : '';
+    byId('subtitle').textContent = frameAt(event) ? frameAt(event).tip : subtitle;
   });
   byId('reset').addEventListener('click', () => zoom(null));
   byId('search').addEventListener('click', ask);
   window.addEventListener('resize', draw);
+  window.addEventListener('scroll', () => {
+    byId('header').setAttribute('transform', `translate(0 ${window.scrollY})`);
+  });
   window.addEventListener('keydown', (event) => {
     if (event.key === 'Escape') {
       search('');

@@ -88,8 +88,9 @@ static void print_tree(struct pcs_printer *printer, struct pcs_tree *tree,
     for (size_t i = 0; pcs_tree_next(tree, &node); i++) {
         pcs_buffer_printf(out, "%s{\"depth\": %" PRIu32, i ? ", " : "", node.depth);
         put_text(out, "symbol", node.site ? node.site->name : NULL);
-        if (node.site && (node.site->flags & PCS_SITE_INLINED)) pcs_buffer_string(out, ", \"inlined\": true");
-put_count(out, "weight", node.weight);
+        if (node.site && (node.site->flags & PCS_SITE_INLINED))
+            pcs_buffer_string(out, ", \"inlined\": true");
+        put_count(out, "weight", node.weight);
         pcs_buffer_printf(out, ", \"percent\": %.6g}",
                           pcs_percent(node.weight, view->table->total.weight));
         pcs_printer_release(printer);

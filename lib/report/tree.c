@@ -57,7 +57,8 @@ struct pcs_tree *pcs_tree_new(const struct pcs_view *view)
     struct pcs_map firsts = {0};
     for (uint32_t site = 1; site < result->site_count; site++) {
         bool inlined = result->sites[site].flags & PCS_SITE_INLINED;
-struct pcs_map_entry *first = pcs_map_add(&firsts, (uint64_t)(uintptr_t)result->sites[site].name << 1 | inlined);
+        struct pcs_map_entry *first =
+            pcs_map_add(&firsts, (uint64_t)(uintptr_t)result->sites[site].name << 1 | inlined);
         if (!first->number)
             first->number = site;
         tree->name_of_site[site] = (uint32_t)first->number;
@@ -121,7 +122,7 @@ static int lightest_first(const void *a, const void *b)
     if (x->weight != y->weight)
         return PCS_COMPARE(x->weight, y->weight);
     int order = strcmp(y->site->name, x->site->name);
-return order ? order : PCS_COMPARE(y->site, x->site);
+    return order ? order : PCS_COMPARE(y->site, x->site);
 }
 
 /* Turns the loose strands into waiting branches, the heaviest on top. */
@@ -138,7 +139,7 @@ static void branch_out(struct pcs_tree *tree, uint32_t depth)
         rest.node.weight += siblings[light].node.weight;
     rest.node.left_out = (uint32_t)light;
     rest.node.is_first = light == tree->siblings.count;
- bool show_rest = light && rest.node.weight >= tree->least_weight;
+    bool show_rest = light && rest.node.weight >= tree->least_weight;
     if (show_rest)
         PCS_VEC_PUSH(&tree->waiting, rest);
 

@@ -13,8 +13,8 @@
 struct pcs_tree_node {
     const struct pcs_site *site; /* NULL for the sum of the siblings that were left out */
     uint64_t weight;
-    uint32_t depth;    /* from 0 */
-    uint32_t left_out; /* how many siblings that is */
+    uint32_t depth;         /* from 0 */
+    uint32_t left_out;      /* how many siblings that is */
     bool is_first, is_last; /* of its siblings */
 };
 

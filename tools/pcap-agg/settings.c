@@ -168,7 +168,8 @@ static void fill_defaults(struct settings *settings)
     unsigned traits = settings->format->traits;
     if (traits & PCS_FORMAT_OF_STACKS)
         profile->children = false; /* whole stacks already show it */
-    profile->stacks = settings->tree.order != PCS_TREE_NONE || (traits & PCS_FORMAT_OF_STACKS) || (profile->children && settings->base_path);
+    profile->stacks = settings->tree.order != PCS_TREE_NONE || (traits & PCS_FORMAT_OF_STACKS) ||
+                      (profile->children && settings->base_path);
     profile->lines = traits & PCS_FORMAT_OF_LINES;
     /* A diff may join several light rows into one that is heavy enough for a tree. */
     profile->passage_limit = settings->base_path ? 0 : branch_limit(settings);
