@@ -160,6 +160,10 @@ static void refuse_conflicts(const struct rec_options *options, const struct pcs
     if (options->off_cpu && pcs_cpus_count(&options->cpus))
         pcs_cli_usage_error(
             cli, "--off-cpu does not go with -C: a thread on another CPU would seem to wait");
+#ifndef __x86_64__
+    if (options->watch)
+        pcs_cli_usage_error(cli, "--watch needs x86-64");
+#endif
     if (options->watch && options->sampling.no_data)
         pcs_cli_usage_error(cli, "--watch finds hot lines by their data addresses: drop --no-data");
 }

@@ -12,6 +12,7 @@
 #include "off_cpu.h"
 #include "summary.h"
 #include "supervisor.h"
+#include "watch.h"
 
 struct recorder {
     const struct pcs_cli *cli;
@@ -20,6 +21,7 @@ struct recorder {
     struct pcs_output *output;
     struct pcs_events events;
     struct rec_off_cpu *off_cpu;
+    struct pcs_watch *watch;
     struct rec_command *command;
     uint32_t command_pid;
     struct pcs_target target;
@@ -89,6 +91,9 @@ static bool prepare(struct recorder *recorder, struct pcs_error *error)
     if (!recorder->capture)
         return false;
     rec_off_cpu_attach(recorder->off_cpu, recorder->capture);
+    if (options->watch) /* its events follow the list, and the one that --off-cpu declares */
+        recorder->watch = pcs_watch_new(recorder->capture,
+                                        (uint32_t)recorder->events.list.count + options->off_cpu);
     return pcs_capture_start(recorder->capture, error);
 }
 
@@ -101,6 +106,8 @@ static void begin_stream(struct recorder *recorder)
         .start = pcs_capture_start_time(recorder->capture),
         .no_data = recorder->options->sampling.no_data,
         .notes = recorder->notes,
+        .on_access = recorder->watch ? rec_watch_on_access : NULL,
+        .context = recorder->watch,
     };
     recorder->ingest = pcs_ingest_new(recorder->writer, &options);
     rec_put_info(recorder->ingest, recorder->options);
@@ -108,6 +115,8 @@ static void begin_stream(struct recorder *recorder)
         pcs_ingest_add_event(recorder->ingest, &recorder->events.list.items[i].perf,
                              PCS_ROLE_COUNTER);
     rec_off_cpu_declare(recorder->off_cpu, recorder->ingest);
+    if (recorder->watch)
+        rec_watch_declare(recorder->ingest);
 }
 
 static bool put_record(void *context, uint32_t event, const struct pcs_perf_record *record,
@@ -116,6 +125,8 @@ static bool put_record(void *context, uint32_t event, const struct pcs_perf_reco
     struct recorder *recorder = context;
     if (record->type == PERF_RECORD_LOST)
         rec_off_cpu_lost(recorder->off_cpu);
+    if (recorder->watch)
+        pcs_watch_follow(recorder->watch, record);
     return pcs_ingest_put(recorder->ingest, event, record, error);
 }
 
@@ -123,6 +134,8 @@ static bool put_synthesized(void *context, const struct pcs_perf_record *record,
                             struct pcs_error *error)
 {
     struct recorder *recorder = context;
+    if (recorder->watch)
+        pcs_watch_follow(recorder->watch, record);
     return pcs_ingest_put_synthesized(recorder->ingest, record, error);
 }
 
@@ -137,6 +150,8 @@ static bool put_lost(void *context, uint64_t time, struct pcs_lost lost, struct 
 static bool advance(void *context, uint64_t time, struct pcs_error *error)
 {
     struct recorder *recorder = context;
+    if (recorder->watch)
+        pcs_watch_advance(recorder->watch, time);
     return pcs_ingest_advance(recorder->ingest, time, error);
 }
 
@@ -152,6 +167,8 @@ static bool finish(void *context, struct pcs_error *error)
 {
     struct recorder *recorder = context;
     rec_off_cpu_report(recorder->off_cpu, &recorder->notes);
+    if (recorder->watch)
+        pcs_watch_report(recorder->watch, &recorder->notes);
     return pcs_ingest_finish(recorder->ingest, pcs_capture_end_time(recorder->capture), error) &&
            pcs_output_finish(recorder->output, error);
 }
@@ -195,6 +212,7 @@ int rec_record(const struct pcs_cli *cli, const struct rec_options *options)
     rec_command_free(recorder.command);
     pcs_capture_free(recorder.capture);
     rec_off_cpu_free(recorder.off_cpu);
+    pcs_watch_free(recorder.watch);
     pcs_ingest_free(recorder.ingest);
     pcs_writer_free(recorder.writer);
     pcs_output_free(recorder.output);
