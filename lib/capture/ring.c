@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 int pcs_perf_event_open(const struct perf_event_attr *attr, int pid, int cpu, int group,
@@ -9,6 +10,19 @@ int pcs_perf_event_open(const struct perf_event_attr *attr, int pid, int cpu, in
 {
     struct perf_event_attr copy = *attr; /* the kernel writes to one that it finds too large */
     return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, group, flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+struct perf_event_attr pcs_idle_attr(void)
+{
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
 }
 
 bool pcs_ring_map(struct pcs_ring *ring, int fd, size_t size)

@@ -13,6 +13,9 @@
 PCS_MUST_CHECK int pcs_perf_event_open(const struct perf_event_attr *attr, int pid, int cpu,
                                        int group, unsigned long flags);
 
+/* An event that counts nothing, and that anyone who may record at all may open. */
+struct perf_event_attr pcs_idle_attr(void);
+
 /* A zeroed ring is not mapped. */
 struct pcs_ring {
     struct perf_event_mmap_page *control;

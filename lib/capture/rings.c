@@ -23,19 +23,6 @@ enum {
     TASK_RING_MODEST = 256 * KIB,
 };
 
-struct perf_event_attr pcs_idle_attr(void)
-{
-    return (struct perf_event_attr){
-        .size = sizeof(struct perf_event_attr),
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .exclude_kernel = 1,
-        .exclude_hv = 1,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
-    };
-}
-
 static double bytes_per_second(const struct perf_event_attr *attr)
 {
     double rate = UNKNOWN_RATE;

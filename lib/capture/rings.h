@@ -24,9 +24,6 @@ struct pcs_rings {
     size_t count, capacity;
 };
 
-/* An event that counts nothing, and that anyone who may record at all may open. */
-struct perf_event_attr pcs_idle_attr(void);
-
 /* The size of ring that suits the events. */
 size_t pcs_rings_size_for(const struct pcs_events *events, int cpu_count);
 

@@ -33,6 +33,7 @@ struct pcs_watch {
     /* The drain thread's. */
     struct pcs_capture *capture;
     uint32_t first_event;
+    struct pcs_hit_sink sink;
     struct pcs_map threads; /* to their watchpoints, or to NULL where none could be had */
     size_t next_thread;
     uint64_t tended;
@@ -48,7 +49,6 @@ static void push_hit(void *context, enum pcs_watch_kind kind, const struct pcs_p
 static unsigned trouble_of(int refusal)
 {
     switch (refusal) {
-    case 0:
     case ESRCH:  /* it has exited */
     case EACCES: /* or is about to */
         return 0;
@@ -64,16 +64,19 @@ static unsigned trouble_of(int refusal)
     }
 }
 
+static void note_refusal(void *context, int errnum)
+{
+    struct pcs_watch *watch = context;
+    watch->troubles |= trouble_of(errnum);
+}
+
 static void watch_thread(struct pcs_watch *watch, const struct pcs_watch_list *list)
 {
     struct pcs_map_entry *entry = pcs_map_add(&watch->threads, list->thread.tid);
-    if (entry->pointer) {
+    if (entry->pointer)
         pcs_watchpoints_relist(entry->pointer, list);
-        return;
-    }
-    int refusal;
-    entry->pointer = pcs_watchpoints_open(list, (struct pcs_hit_sink){push_hit, watch}, &refusal);
-    watch->troubles |= trouble_of(refusal);
+    else
+        entry->pointer = pcs_watchpoints_open(list, &watch->sink);
 }
 
 static void watch_only(struct pcs_watch *watch, const struct pcs_watch_list *lists, size_t count)
@@ -137,6 +140,7 @@ struct pcs_watch *pcs_watch_new(struct pcs_capture *capture, uint32_t first_even
     watch->hot = pcs_hot_lines_new();
     watch->capture = capture;
     watch->first_event = first_event;
+    watch->sink = (struct pcs_hit_sink){push_hit, note_refusal, watch};
     pthread_mutex_init(&watch->lock, NULL);
     pcs_capture_observe(capture, (struct pcs_capture_observer){.context = watch,
                                                                .interval = TENDING_INTERVAL,

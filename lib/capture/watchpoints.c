@@ -29,20 +29,20 @@ enum {
 };
 
 struct slot {
-    int fd;
+    int fd; /* -1 if it could not be armed */
     uint64_t id;
     uint64_t address;
     enum pcs_watch_kind kind;
-    int armed_for;   /* hits; the kernel's count, which arming can only add to */
     unsigned hits;   /* at this address */
+    unsigned spent;  /* the count at which it disarms itself */
     uint64_t leaves; /* the time to move on */
 };
 
 struct pcs_watchpoints {
     struct pcs_watch_list list;
-    struct pcs_hit_sink sink;
+    const struct pcs_hit_sink *sink;
     struct slot slots[PCS_WATCHPOINTS];
-    size_t count;
+    int ring_fd;
     struct pcs_ring ring;
     struct pcs_buffer scratch;
     uint64_t draws;
@@ -68,48 +68,46 @@ struct perf_event_attr pcs_watchpoint_attr(enum pcs_watch_kind kind)
     };
 }
 
-static bool open_slot(struct pcs_watchpoints *points)
+struct pcs_watchpoints *pcs_watchpoints_open(const struct pcs_watch_list *list,
+                                             const struct pcs_hit_sink *sink)
 {
-    struct perf_event_attr attr = pcs_watchpoint_attr(PCS_WATCH_ACCESSES);
-    attr.bp_addr = points->list.lines[0].address;
-    struct slot slot = {.fd = pcs_perf_event_open(&attr, (int)points->list.thread.tid, -1, -1, 0)};
-    if (slot.fd < 0)
-        return false;
-    if (ioctl(slot.fd, PERF_EVENT_IOC_ID, &slot.id) == 0 &&
-        (points->count ? ioctl(slot.fd, PERF_EVENT_IOC_SET_OUTPUT, points->slots[0].fd) == 0
-                       : pcs_ring_map(&points->ring, slot.fd, (size_t)getpagesize()))) {
-        points->slots[points->count++] = slot;
-        return true;
+    struct perf_event_attr attr = pcs_idle_attr();
+    attr.disabled = 1;
+    struct pcs_ring ring;
+    int fd = pcs_perf_event_open(&attr, (int)list->thread.tid, -1, -1, 0);
+    if (fd < 0 || !pcs_ring_map(&ring, fd, (size_t)getpagesize())) {
+        sink->refused(sink->context, errno);
+        if (fd >= 0)
+            close(fd);
+        return NULL;
     }
-    int cause = errno;
-    close(slot.fd);
-    errno = cause;
-    return false;
+    struct pcs_watchpoints *points = PCS_NEW(struct pcs_watchpoints);
+    *points = (struct pcs_watchpoints){.list = *list,
+                                       .sink = sink,
+                                       .ring_fd = fd,
+                                       .ring = ring,
+                                       .draws = (uint64_t)list->thread.tid << 32};
+    for (size_t i = 0; i < PCS_WATCHPOINTS; i++)
+        points->slots[i].fd = -1;
+    return points;
 }
 
-struct pcs_watchpoints *pcs_watchpoints_open(const struct pcs_watch_list *list,
-                                             struct pcs_hit_sink sink, int *refusal)
+static void disarm(struct pcs_watchpoints *points, struct slot *slot)
 {
-    struct pcs_watchpoints *points = PCS_NEW(struct pcs_watchpoints);
-    *points = (struct pcs_watchpoints){
-        .list = *list, .sink = sink, .draws = (uint64_t)list->thread.tid << 32};
-    *refusal = 0;
-    while (points->count < PCS_WATCHPOINTS && !*refusal)
-        *refusal = open_slot(points) ? 0 : errno;
-    if (points->count)
-        return points;
-    free(points);
-    return NULL;
+    if (slot->fd >= 0)
+        close(slot->fd);
+    slot->fd = -1;
+    pcs_watchpoints_collect(points); /* while its last hits can still be told by their id */
 }
 
 void pcs_watchpoints_close(struct pcs_watchpoints *points)
 {
     if (!points)
         return;
-    pcs_watchpoints_collect(points);
+    for (size_t i = 0; i < PCS_WATCHPOINTS; i++)
+        disarm(points, &points->slots[i]);
     pcs_ring_unmap(&points->ring);
-    for (size_t i = 0; i < points->count; i++)
-        close(points->slots[i].fd);
+    close(points->ring_fd);
     pcs_buffer_free(&points->scratch);
     free(points);
 }
@@ -121,14 +119,13 @@ void pcs_watchpoints_relist(struct pcs_watchpoints *points, const struct pcs_wat
 
 static void take_hit(struct pcs_watchpoints *points, struct pcs_perf_record *hit)
 {
-    for (struct slot *slot = points->slots; slot < points->slots + points->count; slot++) {
+    for (struct slot *slot = points->slots; slot < points->slots + PCS_WATCHPOINTS; slot++) {
         if (slot->id != hit->id)
             continue;
-        slot->armed_for -= slot->armed_for > 0;
         slot->hits++;
         slot->leaves = hit->time + PATIENCE;
         hit->id = 0; /* it is no tap's */
-        points->sink.hit(points->sink.context, slot->kind, hit);
+        points->sink->hit(points->sink->context, slot->kind, hit);
         return;
     }
 }
@@ -149,7 +146,7 @@ void pcs_watchpoints_collect(struct pcs_watchpoints *points)
 static bool is_watched(const struct pcs_watchpoints *points, const struct slot *except,
                        uint64_t address)
 {
-    for (const struct slot *slot = points->slots; slot < points->slots + points->count; slot++)
+    for (const struct slot *slot = points->slots; slot < points->slots + PCS_WATCHPOINTS; slot++)
         if (slot != except && slot->address == address)
             return true;
     return false;
@@ -174,43 +171,42 @@ static uint64_t choose_word(struct pcs_watchpoints *points, const struct slot *s
     }
 }
 
-static void arm(struct pcs_watchpoints *points, struct slot *slot, uint64_t address,
-                enum pcs_watch_kind kind)
+/*
+ * Each arming is a new event. On recent kernels one that has disarmed itself stays silent when it
+ * is refreshed, and moving one costs as many interrupts of its thread as replacing it does.
+ */
+static void arm(struct pcs_watchpoints *points, struct slot *slot)
 {
-    struct perf_event_attr attr = pcs_watchpoint_attr(kind);
-    attr.bp_addr = address;
-    if (ioctl(slot->fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &attr) != 0)
-        return;
-    /*
-     * Only now that it is disabled is its count sure. Enabling one whose count had meanwhile run
-     * out would arm it for ever.
-     */
-    pcs_watchpoints_collect(points);
-    slot->address = address;
-    slot->kind = kind;
-    if (ioctl(slot->fd, PERF_EVENT_IOC_REFRESH, HITS_PER_ARMING - slot->armed_for) == 0)
-        slot->armed_for = HITS_PER_ARMING;
+    struct perf_event_attr attr = pcs_watchpoint_attr(slot->kind);
+    attr.bp_addr = slot->address;
+    slot->spent = slot->hits + HITS_PER_ARMING;
+    slot->fd = pcs_perf_event_open(&attr, (int)points->list.thread.tid, -1, -1, 0);
+    if (slot->fd < 0)
+        points->sink->refused(points->sink->context, errno);
+    else if (ioctl(slot->fd, PERF_EVENT_IOC_ID, &slot->id) != 0 ||
+             ioctl(slot->fd, PERF_EVENT_IOC_SET_OUTPUT, points->ring_fd) != 0 ||
+             ioctl(slot->fd, PERF_EVENT_IOC_REFRESH, HITS_PER_ARMING) != 0)
+        disarm(points, slot); /* the tid is another thread's by now */
 }
 
 static bool tend_slot(struct pcs_watchpoints *points, struct slot *slot, uint64_t now)
 {
-    if (now >= slot->leaves || slot->hits >= HITS_PER_STAY) {
-        arm(points, slot, choose_word(points, slot), PCS_WATCH_ACCESSES);
-        slot->hits = 0;
-        slot->leaves = now + GLANCE;
-        return true;
-    }
-    if (slot->armed_for)
+    bool moves = now >= slot->leaves || slot->hits >= HITS_PER_STAY;
+    if (!moves && slot->hits < slot->spent)
         return false;
-    arm(points, slot, slot->address,
-        slot->kind == PCS_WATCH_WRITES ? PCS_WATCH_ACCESSES : PCS_WATCH_WRITES);
+    disarm(points, slot);
+    if (moves)
+        *slot = (struct slot){.address = choose_word(points, slot), .leaves = now + GLANCE};
+    else
+        slot->kind = slot->kind == PCS_WATCH_WRITES ? PCS_WATCH_ACCESSES : PCS_WATCH_WRITES;
+    arm(points, slot);
     return true;
 }
 
 size_t pcs_watchpoints_tend(struct pcs_watchpoints *points, uint64_t now)
 {
     size_t tended = 0;
-    for (size_t i = 0; i < points->count; i++)
+    for (size_t i = 0; i < PCS_WATCHPOINTS; i++)
         tended += tend_slot(points, &points->slots[i], now);
     return tended;
 }

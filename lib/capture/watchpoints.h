@@ -19,10 +19,10 @@ enum pcs_watch_kind {
     PCS_WATCH_KINDS,
 };
 
-/* Takes each hit, as a sample with the watched word's address and the registers after the access.
- */
 struct pcs_hit_sink {
+    /* A sample with the watched word's address, and the registers after the access. */
     void (*hit)(void *context, enum pcs_watch_kind kind, const struct pcs_perf_record *sample);
+    void (*refused)(void *context, int errnum);
     void *context;
 };
 
@@ -30,12 +30,9 @@ struct pcs_watchpoints;
 
 struct perf_event_attr pcs_watchpoint_attr(enum pcs_watch_kind kind);
 
-/*
- * Takes as many of the thread's watchpoints as it can have, or gives NULL for none. If they are not
- * all, `*refusal` is the errno that says why, else 0.
- */
+/* NULL if it was refused. The sink must outlive the result. Nothing is armed until it is tended. */
 struct pcs_watchpoints *pcs_watchpoints_open(const struct pcs_watch_list *list,
-                                             struct pcs_hit_sink sink, int *refusal);
+                                             const struct pcs_hit_sink *sink);
 
 /* Collects the last hits first. */
 void pcs_watchpoints_close(struct pcs_watchpoints *points);

@@ -19,7 +19,8 @@
 #include <unistd.h>
 
 struct line {
-    _Alignas(64) volatile long left, right;
+    _Alignas(64) volatile long left;
+    volatile long right;
     volatile long unused[3];
     volatile int spare, seldom; /* at 40 and 44 */
 };
