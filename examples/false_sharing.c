@@ -36,12 +36,26 @@ static void *count_misses(void *unused)
     return unused;
 }
 
+/* On a busy machine the scheduler might otherwise let both threads take turns on one CPU. */
+static void spread(const pthread_t *threads, int count)
+{
+    cpu_set_t allowed, one;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    for (int cpu = 0; cpu < CPU_SETSIZE && count; cpu++) {
+        CPU_ZERO(&one);
+        CPU_SET(cpu, &one);
+        if (CPU_ISSET(cpu, &allowed))
+            pthread_setaffinity_np(threads[--count], sizeof one, &one);
+    }
+}
+
 int main(void)
 {
     pthread_t hits, misses;
     if (pthread_create(&hits, NULL, count_hits, NULL) ||
         pthread_create(&misses, NULL, count_misses, NULL))
         return 1;
+    spread((pthread_t[]){hits, misses}, 2);
     sleep(1);
     control.stop = 1;
     pthread_join(hits, NULL);

@@ -8,7 +8,7 @@ $(BUILD)/examples/padded: EXAMPLE_FLAGS := -DPADDED
 
 $(EXAMPLES): examples/false_sharing.c
 	@mkdir -p $(@D)
-	$(CC) -O2 -g -pthread $(EXAMPLE_FLAGS) -o $@ $<
+	$(CC) -O2 -g -pthread -D_GNU_SOURCE $(EXAMPLE_FLAGS) -o $@ $<
 
 demo: deps
 	@$(MAKE) -s --no-print-directory -j$(shell nproc) all $(EXAMPLES)

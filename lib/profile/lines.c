@@ -84,6 +84,7 @@ static struct pcs_gaps scale_gaps(const struct pcs_gaps *gaps, double factor)
     return (struct pcs_gaps){
         .alone = gaps->alone * factor,
         .visited = gaps->visited * factor,
+        .queued = gaps->queued * factor,
         .met = gaps->met * factor,
         .running = gaps->running * factor,
         .firm = gaps->firm * factor,

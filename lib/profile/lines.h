@@ -23,6 +23,7 @@ struct pcs_line_key {
 struct pcs_gaps {
     double alone;   /* short, and no other CPU used the line meanwhile */
     double visited; /* of any length, in which another thread used it, on any CPU */
+    double queued;  /* in which other threads used it, but only on the same CPU */
     double met;     /* short, and another CPU used it */
     double running; /* the thread ran throughout, and another CPU used it */
     double firm;    /* both `met` and `running` */

@@ -94,6 +94,8 @@ struct pcs_line {
     bool crowded; /* it had more threads or accesses than are told apart: `threads` is a minimum */
     enum pcs_sharing sharing;
     bool mixed; /* it shows both false and true sharing; `sharing` is the commoner */
+    /* Private only because its threads took turns on one CPU: with more CPUs they might not. */
+    bool one_cpu;
     uint32_t group_count;
     const struct pcs_line_access *accesses; /* by offset, then thread */
     size_t access_count;

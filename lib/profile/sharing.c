@@ -240,6 +240,9 @@ void pcs_sharing_judge(struct pcs_line *line, const struct pcs_evidence *evidenc
         judge_meetings(line, &trial);
     if (line->sharing == PCS_SHARING_UNKNOWN)
         line->sharing = judge_without_meetings(line, evidence);
+    line->one_cpu = line->sharing == PCS_SHARING_PRIVATE &&
+                    evidence->gaps->queued >= LEAST_MEETINGS &&
+                    evidence->gaps->queued * 2 > evidence->gaps->visited;
     pcs_map_free(&trial.threads);
     free(trial.usages);
 }

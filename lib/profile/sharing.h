@@ -18,7 +18,7 @@ struct pcs_evidence {
     const struct pcs_gaps *gaps;
 };
 
-/* Sets the line's `threads`, `sharing`, `mixed` and `group_count`, and each access's `group`. */
+/* Sets the line's `threads`, its verdict and all that goes with it, and each access's `group`. */
 void pcs_sharing_judge(struct pcs_line *line, const struct pcs_evidence *evidence);
 
 #endif

@@ -246,6 +246,7 @@ static void close_gap(struct pcs_lines *lines, uint32_t line, const struct recen
                                   (struct pcs_meeting_counts){.met = 1, .firm = running});
     }
     gaps->visited += visited;
+    gaps->queued += visited && !parallel;
     gaps->alone += is_short && !parallel;
     gaps->met += is_short && parallel;
     gaps->running += running && parallel;

@@ -107,7 +107,9 @@ static void amid_other_work(int self)
 struct shard {
     pthread_spinlock_t lock;
     volatile int count;
-} LINE shards[2];
+};
+
+LINE struct shard shards[2];
 
 static void own_locks(int self)
 {

@@ -42,8 +42,11 @@ static void spin_lock(int self)
 
 static void writer_and_reader(int self)
 {
-    RACING(self)
-        (void)(self ? counter++ : counter);
+    if (self)
+        one_counter(self);
+    else
+        RACING(self)
+            (void)(long)counter;
 }
 
 /* At any moment the two are likely to be at different bins, but both use them all. */
