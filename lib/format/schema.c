@@ -138,7 +138,7 @@ static const struct pcs_field samples[] = {
     FIELD(PCS_COLUMN_TIME, time, DELTA, BY(2)),
     FIELD(1,  sample.event,      PLAIN),
     FIELD(3,  sample.cpu,        DELTA, BY(2)),
-    FIELD(4,  sample.mode,       DELTA, BY(8)),
+    FIELD(4,  sample.mode,       PLAIN),
     FIELD(5,  sample.count,      PLAIN),
     FIELD(6,  sample.period,     DELTA, BY(1)),
     FIELD(7,  sample.flags,      PLAIN),
