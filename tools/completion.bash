@@ -19,7 +19,7 @@ _pcs_values() {
     if [[ $name == *'|'* ]]; then
         echo "${name//|/ }"
     elif [[ $name ]]; then
-        "$1" --help | sed -nE "/^$name is one of/,/\.$/{s/^$name is one of//; s/[:,.]/ /g; p}"
+        "$1" --help | tr '\n' ' ' | sed -nE "s/.* $name is one of:([^.]*).*/\1/p" | tr , ' '
     fi
 }
 

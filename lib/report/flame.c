@@ -41,6 +41,7 @@ struct flame {
     const struct pcs_report *report;
     struct pcs_graph graph;
     uint32_t deepest;
+    bool has_hidden; /* some frames are too thin to draw */
     double largest_change;
     struct pcs_buffer name, scratch;
 };
@@ -97,8 +98,10 @@ static void survey(struct flame *flame)
     uint32_t node = 0, depth = 0;
     flame->largest_change = 5; /* so that mere noise stays pale */
     do {
-        if (!is_visible(flame, node))
+        if (!is_visible(flame, node)) {
+            flame->has_hidden |= flame->graph.nodes.items[node].weight[PCS_GRAPH_NOW] > 0;
             continue;
+        }
         flame->deepest = PCS_MAX(flame->deepest, depth);
         if (flame->report->diff)
             flame->largest_change = fmax(flame->largest_change,
@@ -251,7 +254,12 @@ void pcs_print_flame(struct pcs_printer *printer, const struct pcs_report *repor
                       "viewBox=\"0 0 %d %u\">\n<style>%s</style>\n"
                       "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
                       WIDTH, height, WIDTH, height, style);
-    pcs_buffer_string(out, "<g id=\"frames\">\n");
+    const struct pcs_table *table = flame.graph.view.table;
+    double percent =
+        table ? pcs_percent(flame.graph.nodes.items[0].weight[PCS_GRAPH_NOW], table->total.weight)
+              : 0;
+    pcs_buffer_printf(out, "<g id=\"frames\" data-percent=\"%.6f\" data-whole=\"%s\">\n", percent,
+                      flame.has_hidden || percent < 100 ? "no" : "yes");
     print_frames(&flame);
     pcs_buffer_string(out, "</g>\n");
     put_header(&flame);

@@ -84,7 +84,9 @@
       frame.counted = match || counted;
       frame.node.classList.toggle('match', match);
     }
-    byId('matched').textContent = text ? `Matched: ${(100 * share).toFixed(2)}%   ` : '';
+    const {percent, whole} = byId('frames').dataset;
+    const amount = `${whole === 'yes' ? '' : 'at least '}${(percent * share).toFixed(2)}%`;
+    byId('matched').textContent = text ? `Matched: ${amount}   ` : '';
     byId('search').textContent = text ? `Search: ${text}` : 'Search';
   }
 

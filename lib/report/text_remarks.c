@@ -103,6 +103,18 @@ static void remark_on_stacks(struct pcs_printer *printer, const struct pcs_view 
                               report->branch_limit);
 }
 
+/* "2 threads, private" reads as a contradiction, so it is explained where it stands out. */
+static bool has_shared_private_line(const struct pcs_view *view)
+{
+    for (size_t i = 0; i < view->rows.count; i++) {
+        const struct pcs_row *row = view->rows.items[i];
+        if (row->line && row->line->threads > 1 && row->line->sharing == PCS_SHARING_PRIVATE &&
+            pcs_percent(row->self.weight, view->table->total.weight) >= 1)
+            return true;
+    }
+    return false;
+}
+
 void pcs_text_remarks(struct pcs_printer *printer, const struct pcs_view *view)
 {
     const struct pcs_result *result = view->result;
@@ -111,6 +123,10 @@ void pcs_text_remarks(struct pcs_printer *printer, const struct pcs_view *view)
         remark_on_addresses(printer, view->table);
     if (result->has_stacks || result->has_children || (keys & PCS_KEY_BIT(PCS_KEY_CALLCHAIN)))
         remark_on_stacks(printer, view);
+    if (has_shared_private_line(view))
+        pcs_printer_paragraph(printer, INDENT, PCS_STYLE_FAINT,
+                              "A line of several threads is private if they were never seen to use "
+                              "it at the same time.");
     if (view->baseline)
         pcs_printer_paragraph(printer, INDENT, PCS_STYLE_FAINT,
                               "delta is the change in %s; ~ is within sampling noise.",

@@ -49,6 +49,10 @@ static void advance(struct live *live, uint64_t time)
 {
     if (time < live->interval.to || live->interval.to == UINT64_MAX)
         return;
+    /* The event may yet come, but an endless stream would never get to the final check. */
+    struct pcs_error error;
+    if (live->interval.is_first && !pcs_profile_check_event(live->profile, &error))
+        pcs_cli_warn(&live->settings->cli, "%s", error.message);
     show(live);
     begin_interval(live, time, (time - live->interval.from) / live->settings->interval);
 }
