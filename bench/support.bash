@@ -43,3 +43,20 @@ measure() {
 samples_in() {
     pcap-agg -q --sort=cpu --format=json "$1" | jq '[.events[].samples] | add'
 }
+
+# recording NAME: makes NAME.data with perf, unless an earlier run did. Those with -z are compressed.
+#   a: about 1,000,000 frame-pointer samples of g++, Python and Node at 20 kHz
+#   b: about 20,000 DWARF samples of g++
+#   c: 20,000 short processes
+recording() {
+    local how work
+    [[ ! -s $1.data ]] || return 0
+    case $1 in
+    a*) how=(-F 20000 -g) work=(mixed 48) ;;
+    b*) how=(-F 4000 --call-graph dwarf) work=(compile 4) ;;
+    c*) how=(-F 999 -g) work=(processes 20000) ;;
+    esac
+    [[ $1 != *-z ]] || how+=(-z)
+    perf record -q -m 8M -e cpu-clock "${how[@]}" -o new.data -- "$ROOT/bench/workloads/run" "${work[@]}"
+    mv new.data "$1.data"
+}
