@@ -35,7 +35,7 @@ refuses() {
 
 @test "a real recording gives the same reports after JSON Lines, also when filtered" {
     pcap-rec -q -F 4000 -- sh -c 'seq 300000 | sort -R | gzip >/dev/null' | pcap-sym -q >real.pcs
-    for filter in --time=0, --comm=sort; do
+    for filter in --time=0,1000 --comm=sort; do
         pcap-cat --format=jsonl "$filter" real.pcs | pcap-cat --format=pcs >back.pcs
         for keys in comm,dso,symbol,srcline callchain ancestry,tid,cpu dcacheline field,op,dso_daddr; do
             pcap-agg --format=json --sort=$keys "$filter" real.pcs >expected.json

@@ -6,7 +6,7 @@ load support
 FILTERS=(pcap-cat pcap-sym pcap-inject pcap-agg)
 
 make_recording() {
-    pcap-cat --format=pcs -o whole.pcs "$BATS_TEST_DIRNAME/data/everything.jsonl" "$@"
+    pcap-cat --format=pcs -o whole.pcs "$BATS_TEST_DIRNAME/data/everything.jsonl"
 }
 
 # Four blocks' worth of samples, one for each thread, so that any survivor can be checked.
