@@ -97,16 +97,13 @@ void pcs_ingest_sample(struct pcs_ingest *ingest, uint32_t event_index,
         pcs_source_events_use(&ingest->events, &ingest->outlet, event_index);
     if (!event)
         return;
-    struct pcs_record out = {.type = PCS_RECORD_SAMPLE};
+    struct pcs_record out = {.type = PCS_RECORD_SAMPLE, .sample = {.count = 1}};
     struct pcs_sample *sample = &out.sample;
-    *sample = (struct pcs_sample){
-        .count = 1,
-        .period = record->sample.period,
-        .event = event->id,
-        .thread = pcs_resolver_thread(ingest->resolver, record->pid, record->tid),
-        .cpu = record->cpu,
-        .mode = modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK],
-    };
+    sample->period = record->sample.period;
+    sample->event = event->id;
+    sample->thread = pcs_resolver_thread(ingest->resolver, record->pid, record->tid);
+    sample->cpu = record->cpu;
+    sample->mode = modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK];
     enum pcs_stack_end end = pcs_stacks_fill(ingest->stacks, &event->perf.attr, record, sample);
     pcs_addresses_fill(ingest->addresses, event, record, sample);
     if (sample->region) {

@@ -8,11 +8,16 @@ enum {
     RECENT_STACKS = 64,
 };
 
+struct level {
+    pcs_frame_id frame;
+    pcs_stack_id stack; /* the one that ends in it */
+};
+
 /* A thread's last stack, outermost first. The next one is mostly the same. */
 struct recent {
     uint64_t generation;
     enum pcs_stack_end end;
-    PCS_VEC(struct pcs_stack) levels; /* `parent` is the id of the stack that ends in `frame` */
+    PCS_VEC(struct level) levels;
 };
 
 struct pcs_stacks {
@@ -27,6 +32,7 @@ struct pcs_stacks {
     uint32_t pid;
     bool in_kernel;
     PCS_VEC(pcs_frame_id) callers; /* innermost first */
+    PCS_VEC(uint64_t) ips;
 };
 
 /* A callchain's parts, each of which begins with the ip at which it was left. */
@@ -50,6 +56,7 @@ void pcs_stacks_free(struct pcs_stacks *stacks)
     for (size_t i = 0; i < RECENT_STACKS; i++)
         PCS_VEC_FREE(&stacks->recent[i].levels);
     PCS_VEC_FREE(&stacks->callers);
+    PCS_VEC_FREE(&stacks->ips);
     if (stacks->unwinder)
         pcs_unwinder_free(stacks->unwinder);
     free(stacks);
@@ -73,26 +80,30 @@ static struct chain split_chain(struct pcs_perf_words words, bool in_kernel)
     return chain;
 }
 
-/* False for an address that is no code. A frame pointer that was none leads to those. */
+/* False if one is no code. A frame pointer that was none leads to such addresses. */
+static bool add_all(struct pcs_stacks *stacks, const uint64_t *ips, size_t count, uint32_t flags)
+{
+    PCS_VEC_RESERVE(&stacks->callers, stacks->callers.count + count);
+    size_t added = pcs_resolver_callers(stacks->resolver, stacks->pid, ips, count, flags,
+                                        stacks->callers.items + stacks->callers.count);
+    stacks->callers.count += added;
+    return added == count;
+}
+
 static bool add_caller(struct pcs_stacks *stacks, uint64_t ip, uint32_t flags)
 {
-    pcs_frame_id frame = pcs_resolver_caller(stacks->resolver, stacks->pid, ip, flags);
-    if (frame)
-        PCS_VEC_PUSH(&stacks->callers, frame);
-    return frame;
+    return add_all(stacks, &ip, 1, flags);
 }
 
 static bool add_return_addresses(struct pcs_stacks *stacks, struct pcs_perf_words part,
                                  uint32_t flags)
 {
-    for (size_t i = 1; i < part.count; i++) {
-        uint64_t ip = pcs_perf_word(part, i);
-        if (ip == 0) /* how the outermost frame says that nobody called it */
-            return true;
-        if (!add_caller(stacks, ip, flags | PCS_FRAME_RETURN))
-            return false;
-    }
-    return true;
+    uint64_t *ips = PCS_VEC_RESERVE(&stacks->ips, part.count);
+    size_t count = 0;
+    /* With 0, the outermost frame says that nobody called it. */
+    while (count + 1 < part.count && (ips[count] = pcs_perf_word(part, count + 1)))
+        count++;
+    return count == 0 || add_all(stacks, ips, count, flags | PCS_FRAME_RETURN);
 }
 
 /* The first user frame is the sample's own, unless the thread was in the kernel. */
@@ -206,17 +217,17 @@ static pcs_stack_id intern_callers(struct pcs_stacks *stacks, uint32_t tid, enum
     const pcs_frame_id *callers = stacks->callers.items;
     size_t depth = stacks->callers.count, level = 0;
     PCS_VEC_RESERVE(&recent->levels, depth);
-    struct pcs_stack *levels = recent->levels.items;
+    struct level *levels = recent->levels.items;
     while (level < PCS_MIN(depth, recent->levels.count) &&
            levels[level].frame == callers[depth - 1 - level])
         level++;
-    pcs_stack_id stack = level ? levels[level - 1].parent : end;
+    pcs_stack_id stack = level ? levels[level - 1].stack : end;
     if (level < depth)
         recent->levels.count = depth;
     for (; level < depth; level++) {
         pcs_frame_id frame = callers[depth - 1 - level];
         stack = pcs_dict_add_stack(stacks->dict, stack, frame);
-        levels[level] = (struct pcs_stack){stack, frame};
+        levels[level] = (struct level){frame, stack};
     }
     return stack;
 }

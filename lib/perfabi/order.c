@@ -8,7 +8,9 @@
 
 enum {
     CHUNK_BYTES = 256 << 10,
-    SPARE_CHUNKS = 16
+    SPARE_CHUNKS = 16,
+    /* More than one ring's first load. A source with no sign of disorder by then has none. */
+    ORDERLY_RECORDS = 1 << 17,
 };
 
 /* Its bytes follow it, unless they are borrowed. */
@@ -40,6 +42,8 @@ struct pcs_order {
     size_t size, budget;
     uint64_t serial;
     uint64_t horizon;
+    bool unruly;                    /* it has had rounds, horizons or records out of order */
+    size_t count;                   /* of the records held */
     uint64_t newest, newest_before; /* in this round and in the last */
 };
 
@@ -141,6 +145,8 @@ static struct held *hold(struct pcs_order *order, struct pcs_order_item item, si
         chunk->runs++;
     }
     order->last = held;
+    order->unruly |= item.time < order->newest;
+    order->count++;
     order->newest = PCS_MAX(order->newest, item.time);
     return held;
 }
@@ -161,11 +167,12 @@ void pcs_order_add_borrowed(struct pcs_order *order, uint64_t time, uint32_t tag
 void pcs_order_release(struct pcs_order *order, uint64_t horizon)
 {
     order->horizon = horizon;
+    order->unruly = true;
 }
 
 void pcs_order_end_round(struct pcs_order *order)
 {
-    order->horizon = order->newest_before;
+    pcs_order_release(order, order->newest_before);
     /* Not the newest ever, or one absurd time would switch sorting off for good. */
     if (order->newest)
         order->newest_before = order->newest;
@@ -177,8 +184,10 @@ bool pcs_order_next(struct pcs_order *order, struct pcs_order_item *item)
     if (order->heap.count == 0)
         return false;
     struct run run = order->heap.items[0];
-    if (run.time > order->horizon && order->size <= order->budget)
+    if (run.time > order->horizon && order->size <= order->budget &&
+        (order->unruly || order->count <= ORDERLY_RECORDS))
         return false;
+    order->count--;
 
     *item = run.head->item;
     if (run.head->run_goes_on) {

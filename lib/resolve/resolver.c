@@ -327,30 +327,38 @@ static pcs_frame_id add_frame(struct pcs_resolver *resolver, uint32_t pid,
     return pcs_dict_add_frame(resolver->dict, &frame);
 }
 
-pcs_frame_id pcs_resolver_caller(struct pcs_resolver *resolver, uint32_t pid, uint64_t ip,
-                                 uint32_t flags)
+size_t pcs_resolver_callers(struct pcs_resolver *resolver, uint32_t pid, const uint64_t *ips,
+                            size_t count, uint32_t flags, pcs_frame_id *frames)
 {
     const struct pcs_space *space = space_for(resolver, pid, flags);
-    uint64_t version = space->code_version << 2 | (flags & 3);
-    struct frame_slot *slot = &caches_of(resolver)->frames[slot_of(ip, version, FRAME_SLOTS)];
-    if (slot->ip == ip && slot->version == version && slot->round == resolver->round)
-        return slot->frame;
+    const uint64_t version = space->code_version << 2 | (flags & 3);
+    struct frame_slot *slots = caches_of(resolver)->frames;
+    /* Waiting for the table is most of the cost, so wait for all of the slots at once. */
+    for (size_t i = 1; i < count; i++)
+        __builtin_prefetch(&slots[slot_of(ips[i], version, FRAME_SLOTS)]);
 
-    struct pcs_frame frame = {.offset = ip, .flags = flags};
-    const struct pcs_mapping *mapping = locate(resolver, space, &frame);
-    if (!frame.module && space->binaries)
-        return 0;
-    pcs_frame_id id = add_frame(resolver, pid, mapping, frame);
-    *slot = (struct frame_slot){ip, version, id, resolver->round};
-    return id;
+    for (size_t i = 0; i < count; i++) {
+        struct frame_slot *slot = &slots[slot_of(ips[i], version, FRAME_SLOTS)];
+        if (slot->ip != ips[i] || slot->version != version || slot->round != resolver->round) {
+            struct pcs_frame frame = {.offset = ips[i], .flags = flags};
+            const struct pcs_mapping *mapping = locate(resolver, space, &frame);
+            if (!frame.module && space->binaries)
+                return i;
+            pcs_frame_id id = add_frame(resolver, pid, mapping, frame);
+            *slot = (struct frame_slot){ips[i], version, id, resolver->round};
+        }
+        frames[i] = slot->frame;
+    }
+    return count;
 }
 
 pcs_frame_id pcs_resolver_frame(struct pcs_resolver *resolver, uint32_t pid, uint64_t ip,
                                 uint32_t flags)
 {
-    pcs_frame_id id = pcs_resolver_caller(resolver, pid, ip, flags);
-    return id ? id
-              : add_frame(resolver, pid, NULL, (struct pcs_frame){.offset = ip, .flags = flags});
+    pcs_frame_id id;
+    if (pcs_resolver_callers(resolver, pid, &ip, 1, flags, &id))
+        return id;
+    return add_frame(resolver, pid, NULL, (struct pcs_frame){.offset = ip, .flags = flags});
 }
 
 void pcs_resolver_forget_frames(struct pcs_resolver *resolver)

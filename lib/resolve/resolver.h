@@ -47,11 +47,12 @@ uint64_t pcs_resolver_address(struct pcs_resolver *resolver, uint32_t pid, pcs_f
 void pcs_resolver_map(struct pcs_resolver *resolver, const struct pcs_mmap2 *mmap2, uint64_t tag);
 
 /*
- * As pcs_resolver_frame, but 0 for a user address that cannot be a caller's, because the process's
- * mappings are known and it is in none that is executable.
+ * As pcs_resolver_frame for each of a stack's addresses. It stops at one that cannot be a caller's,
+ * because the process's mappings are known and it is in none that is executable. Returns how many
+ * frames it gave.
  */
-pcs_frame_id pcs_resolver_caller(struct pcs_resolver *resolver, uint32_t pid, uint64_t ip,
-                                 uint32_t flags);
+size_t pcs_resolver_callers(struct pcs_resolver *resolver, uint32_t pid, const uint64_t *ips,
+                            size_t count, uint32_t flags, pcs_frame_id *frames);
 
 /* The process's mappings, perhaps none. Valid until the next call that is given another pid. */
 const struct pcs_space *pcs_resolver_space(struct pcs_resolver *resolver, uint32_t pid);

@@ -84,6 +84,22 @@ TEST(records_from_the_far_future_do_not_pile_up)
     pcs_order_free(order);
 }
 
-RUN_TESTS(cmocka_unit_test(a_round_releases_up_to_the_round_before),
+TEST(a_source_that_is_in_order_needs_less_than_the_budget)
+{
+    struct pcs_order *order = pcs_order_new(1 << 30);
+    struct pcs_order_item item;
+    uint64_t time = 1;
+    for (; !pcs_order_next(order, &item); time++) {
+        assert_true(time < 200000);
+        add(order, time, 0);
+    }
+    assert_int_equal(item.time, 1);
+    add(order, time - 2, 0);
+    assert_false(pcs_order_next(order, &item));
+    pcs_order_free(order);
+}
+
+RUN_TESTS(cmocka_unit_test(a_source_that_is_in_order_needs_less_than_the_budget),
+          cmocka_unit_test(a_round_releases_up_to_the_round_before),
           cmocka_unit_test(with_no_rounds_it_sorts_stably_within_its_budget),
           cmocka_unit_test(records_from_the_far_future_do_not_pile_up))

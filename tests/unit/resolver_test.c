@@ -182,7 +182,9 @@ TEST(processes_share_frames_and_addresses_come_back)
     assert_int_equal(frame_at(10, 0x17020, 0).address, 0x17020);
     assert_int_equal(frame_at(11, 0x72000, PCS_FRAME_RETURN).offset, 0x2000);
     assert_int_equal(frame_at(11, 0x72000, 0).module, 0);
-    assert_int_equal(pcs_resolver_caller(resolver, 10, 0x13000, 0), 0);
+    const uint64_t ips[] = {0x11020, 0x13000, 0x11020};
+    pcs_frame_id frames[3];
+    assert_int_equal(pcs_resolver_callers(resolver, 10, ips, 3, 0, frames), 1);
 
     map(11, 0x71000, 0x1000, 0, "r-xp", 6, "/lib/b.so");
     assert_string_equal(path_of(frame_at(11, 0x71020, 0).module), "/lib/b.so");
