@@ -127,22 +127,34 @@ static struct pcs_rule rule_of_row(struct pcs_cfi *cfi, Dwarf_Frame *row)
     return rule;
 }
 
+static bool has_row(struct pcs_cfi *cfi, uint64_t address)
+{
+    Dwarf_Frame *row = find_row(eh_frame(cfi), address);
+    bool found = row != NULL;
+    free(row);
+    return found;
+}
+
+/* glibc ends the CFI of clone at its system call, since it would be wrong in the child. */
+static bool is_after_clone(struct pcs_cfi *cfi, uint64_t offset, uint64_t address)
+{
+    return pcs_code_follows_system_call(cfi->elf, offset) &&
+           has_row(cfi, address - PCS_SYSTEM_CALL_BYTES - 1);
+}
+
+/* If the entry has CFI and this place has none, it is in another function. */
 static bool is_entry_code(struct pcs_cfi *cfi, uint64_t address)
 {
     uint64_t entry = pcs_elf_header(cfi->elf)->e_entry;
-    if (!entry || address - entry >= ENTRY_CODE_BYTES)
-        return false;
-    /* If the entry has CFI and this place has none, it is another function. */
-    Dwarf_Frame *row = find_row(eh_frame(cfi), entry);
-    free(row);
-    return row == NULL;
+    return entry && address - entry < ENTRY_CODE_BYTES && !has_row(cfi, entry);
 }
 
 static enum pcs_rule_kind kind_without_cfi(struct pcs_cfi *cfi, uint64_t offset, uint64_t address,
                                            bool is_return)
 {
     if (!is_return &&
-        (pcs_code_is_stub(cfi->elf, offset) || pcs_code_is_frame_edge(cfi->elf, offset)))
+        (pcs_code_is_stub(cfi->elf, offset) || pcs_code_is_frame_edge(cfi->elf, offset) ||
+         is_after_clone(cfi, offset, address)))
         return PCS_RULE_NEAR_TOP;
     return is_entry_code(cfi, address) ? PCS_RULE_OUTERMOST : PCS_RULE_FRAME_POINTER;
 }

@@ -72,6 +72,11 @@ bool pcs_code_is_stub(const struct pcs_elf *elf, uint64_t offset)
     return false;
 }
 
+bool pcs_code_follows_system_call(const struct pcs_elf *elf, uint64_t offset)
+{
+    return BEGINS_WITH(elf, offset - PCS_SYSTEM_CALL_BYTES, "\x0f\x05");
+}
+
 bool pcs_code_is_sigreturn(const struct pcs_elf *elf, uint64_t offset)
 {
     /* mov $__NR_rt_sigreturn, %rax or %eax; syscall */

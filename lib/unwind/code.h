@@ -16,6 +16,12 @@ enum pcs_call pcs_code_call_before(const struct pcs_elf *elf, uint64_t offset, i
 
 bool pcs_code_is_stub(const struct pcs_elf *elf, uint64_t offset);
 
+enum {
+    PCS_SYSTEM_CALL_BYTES = 2
+};
+
+bool pcs_code_follows_system_call(const struct pcs_elf *elf, uint64_t offset);
+
 /* The code that a signal handler returns to. */
 bool pcs_code_is_sigreturn(const struct pcs_elf *elf, uint64_t offset);
 

@@ -110,6 +110,11 @@ static void put_epoch(struct injector *injector, const struct pcs_record *record
     pcs_dict_free(shelter);
 }
 
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 static void sum_up(const struct injector *injector)
 {
     const struct recording *recording = &injector->recording;
@@ -121,13 +126,13 @@ static void sum_up(const struct injector *injector)
                      "perf record -g -e sched:sched_switch --switch-events");
     if (tally->cut_short)
         pcs_cli_note(injector->cli,
-                     "loss or damage ended %" PRIu64 " waits early, so off-cpu time is too low",
-                     tally->cut_short);
+                     "loss or damage ended %" PRIu64 " wait%s early, so off-cpu time is too low",
+                     tally->cut_short, plural(tally->cut_short));
     if (tally->ended_by_sample)
         pcs_cli_note(injector->cli,
-                     "%" PRIu64 " waits had no switch-in record and ended at the thread's next "
-                     "sample, so they include its running until then",
-                     tally->ended_by_sample);
+                     "%" PRIu64 " wait%s had no switch-in record, so off-cpu time includes "
+                     "the running until the thread's next sample",
+                     tally->ended_by_sample, plural(tally->ended_by_sample));
     if (recording->time_without_stack > recording->time / 100)
         pcs_cli_note(injector->cli, "%.0f%% of the off-cpu time has an unknown stack",
                      100.0 * (double)recording->time_without_stack / (double)recording->time);
