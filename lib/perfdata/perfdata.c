@@ -3,6 +3,7 @@
 #include "perfdata/perfdata.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
 
 #include "perfdata/counters.h"
 #include "perfdata/deferred.h"
@@ -37,6 +38,18 @@ struct pcs_perfdata {
     uint64_t newest, late;
 };
 
+/* A cut file does not name its architecture, but only x86-64's registers are numbered like this. */
+static void infer_arch(struct pcs_catalog *catalog)
+{
+    enum {
+        X86_64_REGISTERS = 0xff0fff
+    };
+    for (size_t i = 0; !catalog->origin.arch && i < catalog->events.count; i++) {
+        if (catalog->events.items[i].attr.sample_regs_user == X86_64_REGISTERS)
+            catalog->origin.arch = "x86_64";
+    }
+}
+
 struct pcs_perfdata *pcs_perfdata_open(const char *path, const struct pcs_notes *notes,
                                        struct pcs_error *error)
 {
@@ -51,6 +64,7 @@ struct pcs_perfdata *pcs_perfdata_open(const char *path, const struct pcs_notes 
         return NULL;
     }
     pcs_sequence_start(&data->sequence);
+    infer_arch(&data->catalog);
     if (!data->catalog.events.count && !data->files.damage.count)
         pcs_perfdata_files_add_damage(&data->files,
                                       (struct pcs_gap){.reason = PCS_DAMAGE_TRUNCATED},
@@ -126,6 +140,22 @@ static bool keep_loss(struct pcs_perfdata *data, const struct pcs_perf_record *r
     return !summary;
 }
 
+/* simpleperf's callchains pass through Java methods, which lie in mappings that cannot execute. */
+static void mark_bytecode(const struct pcs_perfdata_origin *origin, struct pcs_perf_mmap *mmap)
+{
+    enum {
+        PROT_JIT_SYMBOLS = 0x4000
+    };
+    static const char *const suffixes[] = {".jar", ".dex", ".vdex", ".apk"};
+    if (!origin->producer || !strstr(origin->producer, "simpleperf"))
+        return;
+    const char *suffix = strrchr(mmap->path, '.');
+    bool code = mmap->prot & PROT_JIT_SYMBOLS;
+    for (size_t i = 0; suffix && i < PCS_COUNT(suffixes); i++)
+        code |= strcmp(suffix, suffixes[i]) == 0;
+    mmap->prot |= code ? PROT_EXEC : 0;
+}
+
 static void finish(struct pcs_perfdata *data)
 {
     data->ended = true;
@@ -162,6 +192,8 @@ static void advance(struct pcs_perfdata *data)
         record->time = 0;
     if (record->type == PERF_RECORD_EXIT)
         pcs_counters_forget_thread(&data->counters, record->tid);
+    if (record->type == PERF_RECORD_MMAP2)
+        mark_bytecode(&data->catalog.origin, &record->mmap);
     data->member = 0;
     data->members = pcs_is_group_read(record) ? record->sample.counters.count : 0;
     data->pending = !data->members && keep_loss(data, record);

@@ -95,6 +95,11 @@ static bool convert(struct import *import, const struct rec_options *options,
     for (struct pcs_perfdata_item item; ok && pcs_perfdata_next(import->data, &item);)
         ok = put_item(import, &item, error);
     ok = ok && pcs_ingest_finish(import->ingest, 0, error) && pcs_output_finish(output, error);
+    if (ok && import->gaps && !origin->host && !options->symfs &&
+        pcs_ingest_stats(import->ingest)->samples)
+        pcs_cli_note(import->cli,
+                     "what is left does not say where it was recorded; if that was here, and the "
+                     "binaries are unchanged, give --symfs=/ to pcap-rec and pcap-sym");
     if (ok)
         rec_summarize(import->cli, pcs_ingest_stats(import->ingest), pcs_writer_size(writer));
     pcs_ingest_free(import->ingest);
