@@ -63,8 +63,6 @@ bool pcs_events_add_memory(struct pcs_events *events, struct pcs_error *error)
             return false;
     }
     return events->list.count > before ||
-           PCS_FAIL(error,
-                    "--mem needs Intel PEBS or AMD IBS, and %s. Leave it out: data addresses are "
-                    "then recovered from timer samples, and --watch finds the rare writers",
+           PCS_FAIL(error, "--mem needs Intel PEBS or AMD IBS, and %s. " PCS_INSTEAD_OF_MEM,
                     cores.count ? "this CPU's PMU offers neither" : PCS_NO_PMU);
 }

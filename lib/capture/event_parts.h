@@ -7,6 +7,9 @@
 
 /* Phrases that several refusals use. */
 #define PCS_NO_PMU "this machine has no hardware PMU (most virtual machines hide it)"
+#define PCS_INSTEAD_OF_MEM                                                                         \
+    "Leave out --mem: data addresses are then recovered from timer samples, and --watch finds "    \
+    "the rare writers"
 #define PCS_INSTEAD_OF_LBR "use --call-graph=dwarf, the default, which needs no hardware support"
 #define PCS_INSTEAD_OF_BRANCHES                                                                    \
     "leave out -b and use --sort=srcline or callchain to find hot paths, or --import a recording " \

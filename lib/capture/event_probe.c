@@ -70,6 +70,12 @@ static bool filter_in_software(const struct trial *trial, struct perf_event_attr
     return !format || pcs_pmu_encode(format, 1, attr, &unsupported);
 }
 
+/* An imprecise memory event would have no address. */
+static int lowest_precision(const struct pcs_live_event *event)
+{
+    return PCS_MAX((int)event->perf.attr.precise_ip, event->most_precise && event->memory);
+}
+
 /*
  * Tries each precision that the user allows, from the highest. Some PMUs must leave out guests and
  * some cannot, so it tries both. Keeps the attr that works; else returns the last plain refusal.
@@ -78,7 +84,7 @@ static int try_variants(const struct trial *trial, struct perf_event_attr attr)
 {
     struct pcs_live_event *event = trial->event;
     bool either = !event->guests_given && !pcs_event_is_software(&attr);
-    int lowest = PCS_MAX((int)attr.precise_ip, event->most_precise && event->memory), refusal = 0;
+    int lowest = lowest_precision(event), refusal = 0;
     if (!filter_in_software(trial, &attr))
         return EINVAL;
     for (int precision = event->most_precise ? 3 : lowest; precision >= lowest; precision--) {
@@ -143,12 +149,17 @@ static bool explain_by_elimination(struct trial trial, struct perf_event_attr at
     bool stacks = attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
     attr.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
     attr.branch_sample_type = 0;
-    if (!probe(&trial, &attr))
+    attr.precise_ip = (unsigned)lowest_precision(trial.event);
+    if (trial.event->perf.attr.branch_sample_type && !probe(&trial, &attr))
         return PCS_FAIL(error, "this CPU's PMU keeps no %s for it; %s",
                         stacks ? "LBR call stacks" : "branch records",
                         stacks ? PCS_INSTEAD_OF_LBR : PCS_INSTEAD_OF_BRANCHES);
     attr.precise_ip = 0;
-    if (!probe(&trial, &attr))
+    bool imprecise_works = !probe(&trial, &attr);
+    if (imprecise_works && trial.event->memory && trial.event->most_precise)
+        return PCS_FAIL(error, "this PMU has no precise sampling (PEBS), as is usual in a virtual "
+                               "machine. " PCS_INSTEAD_OF_MEM);
+    if (imprecise_works)
         return PCS_FAIL(error, "this CPU cannot sample it that precisely; use :P for the highest "
                                "precision that it has");
     trial.leader = NULL;

@@ -178,8 +178,9 @@ static bool add_from_sysfs(struct pcs_events *events, const struct spec *spec,
             pmus.items[owners++] = pmus.items[i];
     }
     if (!owners)
-        return PCS_FAIL(error, "this machine has no event%s '%s'; --list shows those that it has",
-                        spec->terms ? " or PMU" : "", spec->base);
+        return PCS_FAIL(error, "there is no event%s '%s' here%s; --list shows what there is",
+                        spec->terms ? " or PMU" : "", spec->base,
+                        pcs_pmu_core_names(sysfs).count ? "" : ", and " PCS_NO_PMU);
     for (size_t i = 0; i < owners; i++) {
         if (!add_within(events, spec, pmus.items[i], owners > 1, error))
             return false;

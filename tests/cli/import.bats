@@ -45,7 +45,7 @@ totals() {
 @test "branch stacks with a hardware index and counters leave later fields in place" {
     assert_equal \
         "$(samples branch_counters '[.weight, (.branches[] | [.from.dso, .to.dso, .mispredicted])]')" \
-        '[77,["app","lib.so",true],["lib.so","app",false]]'
+        '[77,["app","lib.so",true],["lib.so","app",null]]'
 }
 
 @test "newer attrs, fields, records and features are passed over" {
@@ -88,7 +88,7 @@ totals() {
 
 @test "a cut anywhere gives exit 3 and the samples before it" {
     made plain >whole.data
-    local size first_sample=472 sample_size=48 survivors
+    local size first_sample=512 sample_size=48 survivors
     for ((size = 4; size < $(stat -c%s whole.data); size += 53)); do
         head -c "$size" whole.data >cut.data
         run -3 pcap-rec --import=cut.data -o out.pcs

@@ -28,8 +28,9 @@ our_rows() {
 }
 
 # Aliases are one function under two names, so a library's functions are compared by their counts.
+# perf stretches _init over the PLT.
 named_functions() {
-    awk 'NF < 3 || $3 ~ /^0x|\+0x|@plt$/ || $2 == "[vdso]" { next }
+    awk 'NF < 3 || $3 ~ /^0x|\+0x|@plt$|^_init$/ || $2 == "[vdso]" { next }
          { print $2, $1, $2 == "import_workload" ? $3 : "" }' | sort
 }
 

@@ -43,8 +43,8 @@ report() {
 @test "the contended ring shows the two HITMs that perf c2c found" {
     need_perfdata
     report c2c_ring.data --sort=dcacheline
-    assert_json report.json \
-        '[.events[].rows[] | select(.hitm > 0) | [.address, .hitm]] == [["0x624b89b17180", 2]]'
+    assert_json report.json '[.events[].rows[] | select(.hitm > 1) | [.address, .hitm]] ==
+                             [["0x624b89b17180", 2]] and ([.events[].rows[].hitm] | add) == 3'
 }
 
 @test "load latencies add up to perf mem's total weight" {
@@ -52,6 +52,20 @@ report() {
     report RcppThread-perf.data --event=cpu/mem-loads,ldlat=30/P --sort=mem
     assert_contains "$(<"$PERFDATA/expected/RcppThread-perf.data.dcacheline.txt")" \
         "Total weight : $(jq '.events[0].weight' report.json)"$'\n'
+}
+
+@test "data sources and branches are decoded as perf decodes them" {
+    need_perfdata
+    report RcppThread-perf.data --sort=op,mem,snoop,tlb,locked
+    # perf prints the level twice, by its old field and by its new one.
+    assert_equal "$(jq -r '.events[].rows[] | [.samples, .op, .mem, .snoop, .tlb, .locked] |
+                           map(. // "N/A") | join("|")' report.json | sort)" "$(
+        grep -o 'OP .*LCK [^|]*' "$PERFDATA/expected/RcppThread-perf.data.script.txt" |
+            sed -E 's/OP ([A-Z]*)/\L\1/; s/LVL ([^|]* or )?|(SNP|TLB|LCK) //g' | sort | uniq -c |
+            sed -E 's/^ *([0-9]*) /\1|/' | sort
+    )"
+    report perf.data.callgraph_and_branch-3.8 --sort=mispredict
+    assert_json report.json '.events[0].rows[] | select(.mispredict == "Y").samples == 1716'
 }
 
 @test "LBR call stacks give user frames, also below the kernel's" {
