@@ -111,6 +111,27 @@ record_jit() {
     assert_share dso JIT 60
 }
 
+# assert_runtime_is_named PATTERN: the hot function is one row, with the runtime's map gone.
+assert_runtime_is_named() {
+    rm "/tmp/perf-$(pcap-cat --format=jsonl r.pcs | jq -s 'map(select(.exec))[0].pid').map"
+    report dso,symbol
+    assert_json report.json "[.events[0].rows[] | select(.symbol // \"\" | contains(\"$1\"))]
+        | length == 1 and .[0].dso == \"[JIT]\" and .[0].percent > 5"
+}
+
+@test "Node's hot function is one row" {
+    need_command node
+    pcap-rec -q -o r.pcs -- node --perf-basic-prof "$ROOT/tests/programs/hot.js"
+    assert_runtime_is_named '*spin'
+}
+
+@test "Java's hot method is one row" {
+    need_command javac
+    pcap-rec -q -o r.pcs -- java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit \
+        -XX:TieredStopAtLevel=1 "$ROOT/tests/programs/Hot.java"
+    assert_runtime_is_named Hot.spin
+}
+
 @test "the kernel and the vDSO are named without pcap-sym" {
     need_root
     grep -qv '^0000000000000000' /proc/kallsyms || skip "kernel addresses are hidden"

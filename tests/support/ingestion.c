@@ -13,7 +13,8 @@ static const char *const ops[] = {"?", "load", "store", "update"};
 
 void ingestion_begin(struct ingestion *run, struct pcs_ingest_options options)
 {
-    *run = (struct ingestion){.time = options.start + 1};
+    *run =
+        (struct ingestion){.pid = 1 << 30 /* no real process has it */, .time = options.start + 1};
     run->writer = pcs_writer_new(pcs_sink_of_buffer(&run->stream), 0);
     run->ingest = pcs_ingest_new(run->writer, &options);
 }
@@ -27,7 +28,7 @@ uint32_t ingestion_event(struct ingestion *run, const char *name, struct perf_ev
 void ingestion_put(struct ingestion *run, uint32_t event, struct pcs_perf_record record)
 {
     struct pcs_error error;
-    record.pid = record.tid = TEST_PID;
+    record.pid = record.tid = run->pid;
     record.time = run->time++;
     assert_true(pcs_ingest_put(run->ingest, event, &record, &error));
 }

@@ -4,14 +4,11 @@
 
 #include "ingest/ingest.h"
 
-enum {
-    TEST_PID = 0x7ffffff0
-}; /* no real process has it */
-
 struct ingestion {
     struct pcs_buffer stream, text;
     struct pcs_writer *writer;
     struct pcs_ingest *ingest;
+    uint32_t pid;
     uint64_t time; /* of the next record; each one moves it on */
 };
 

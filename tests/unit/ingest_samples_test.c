@@ -1,5 +1,7 @@
 /* What becomes of each kind of sample, in a recording from another machine. */
 #include <linux/hw_breakpoint.h>
+#include <malloc.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "support/ingestion.h"
@@ -178,7 +180,38 @@ TEST(a_bpf_program_is_named_while_it_is_loaded)
            "sample [kernel.kallsyms]+ffffffff81000000 unstated\n");
 }
 
-RUN_TESTS(cmocka_unit_test(callchains_are_parted_by_their_markers),
+/* Returns the most memory that was in use meanwhile. */
+static size_t run_short_processes(uint32_t count)
+{
+    size_t peak = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        char path[32];
+        snprintf(path, sizeof path, "/bin/%u", ++run.pid);
+        ingestion_put(&run, 0, (struct pcs_perf_record){.type = PERF_RECORD_FORK, .task = {1, 1}});
+        ingestion_map(&run, (struct pcs_perf_mmap){.start = 0x1000, .len = 0x1000, .path = path});
+        user(with_registers());
+        ingestion_put(&run, 0, (struct pcs_perf_record){.type = PERF_RECORD_EXIT});
+        run.stream.size = 0;
+        if (i % 256 == 0) {
+            struct mallinfo2 heap = mallinfo2();
+            peak = PCS_MAX(peak, heap.uordblks + heap.hblkhd);
+        }
+    }
+    return peak;
+}
+
+TEST(dead_processes_cost_no_memory)
+{
+    if (mallinfo2().uordblks == 0)
+        skip(); /* a sanitizer has its own allocator */
+    begin("x86_64", (struct perf_event_attr){0});
+    size_t few = run_short_processes(20000);
+    assert_in_range(run_short_processes(80000), few / 2, few + few / 5);
+    ingestion_free(&run);
+}
+
+RUN_TESTS(cmocka_unit_test(dead_processes_cost_no_memory),
+          cmocka_unit_test(callchains_are_parted_by_their_markers),
           cmocka_unit_test(stacks_that_grow_shrink_and_break_stay_apart),
           cmocka_unit_test(branches_are_a_list_or_a_call_stack),
           cmocka_unit_test(only_timer_samples_of_x86_are_decoded),
