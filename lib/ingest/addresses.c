@@ -168,7 +168,6 @@ static void fill_from_trap(struct pcs_addresses *addresses, const struct perf_ev
                            const struct pcs_perf_record *record, struct pcs_sample *sample)
 {
     uint64_t watched = record->sample.addr ? record->sample.addr : attr->bp_addr;
-    sample->origin = PCS_ORIGIN_WATCH;
     sample->addr = watched;
     if (attr->bp_type == HW_BREAKPOINT_W)
         sample->op = PCS_OP_STORE;
@@ -227,6 +226,8 @@ void pcs_addresses_fill(struct pcs_addresses *addresses, const struct pcs_source
         }
         break;
     case PCS_ADDRESS_TRAP:
+        /* The hits of a breakpoint that the user asked for carry weight, unlike those of --watch. */
+        sample->origin = event->role == PCS_ROLE_WATCH ? PCS_ORIGIN_WATCH : PCS_ORIGIN_HARDWARE;
         fill_from_trap(addresses, &event->perf.attr, record, sample);
         break;
     case PCS_ADDRESS_HARDWARE:

@@ -130,7 +130,7 @@ TEST(reported_addresses_say_where_they_came_from)
         {{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS},
          "sample p+1 unstated fault 5040 ? by p+1\n"},
         {{.type = PERF_TYPE_BREAKPOINT, .bp_type = HW_BREAKPOINT_W},
-         "sample p+1 unstated watch 5040 store\n"},
+         "sample p+1 unstated hardware 5040 store\n"},
         {{.type = PERF_TYPE_BREAKPOINT, .bp_type = HW_BREAKPOINT_X}, "sample p+1 unstated\n"},
         {{.type = PERF_TYPE_TRACEPOINT}, "sample p+1 unstated\n"},
     };
