@@ -28,6 +28,7 @@ struct pcs_elf {
     char *build_id, *content_hash;
     struct pcs_ranges functions;
     bool has_read_functions;
+    uint64_t read_count; /* it changes even through a const handle */
 };
 
 static char *hex_of(const uint8_t *bytes, size_t size)
@@ -172,6 +173,11 @@ bool pcs_elf_was_rewritten(const struct pcs_elf *elf)
            now.st_mtim.tv_nsec != elf->status.st_mtim.tv_nsec;
 }
 
+uint64_t pcs_elf_read_count(const struct pcs_elf *elf)
+{
+    return elf->read_count;
+}
+
 const GElf_Ehdr *pcs_elf_header(const struct pcs_elf *elf)
 {
     return &elf->header;
@@ -232,6 +238,7 @@ bool pcs_elf_read(const struct pcs_elf *elf, uint64_t offset, void *bytes, size_
 {
     if (!pcs_elf_holds(elf, offset, size))
         return false;
+    ((struct pcs_elf *)elf)->read_count++;
     if (elf->image) {
         memcpy(bytes, elf->image + offset, size);
         return true;

@@ -43,6 +43,9 @@ int pcs_elf_descriptor(const struct pcs_elf *elf);
 /* The file was written to since it was opened, so recent reads prove nothing. One system call. */
 bool pcs_elf_was_rewritten(const struct pcs_elf *elf);
 
+/* Grows with each pcs_elf_read. While it stands still, there is nothing new to doubt. */
+uint64_t pcs_elf_read_count(const struct pcs_elf *elf);
+
 /* For `e_machine`, `e_type` and `e_ident[EI_CLASS]`. */
 const GElf_Ehdr *pcs_elf_header(const struct pcs_elf *elf);
 

@@ -272,6 +272,11 @@ size_t pcs_elf_image_bytes(const struct pcs_elf_image *image)
     return image->size - image->mapped_size;
 }
 
+bool pcs_elf_image_maps_file(const struct pcs_elf_image *image)
+{
+    return image->mapped_size > 0;
+}
+
 static void supply_zeros(int number, siginfo_t *info, void *context)
 {
     (void)context;

@@ -44,6 +44,9 @@ const uint8_t *pcs_elf_image_section(const struct pcs_elf_image *image, const ch
 /* The memory that it holds apart from mapped sections. */
 size_t pcs_elf_image_bytes(const struct pcs_elf_image *image);
 
+/* Some section is mapped, and so changes if the file does. */
+bool pcs_elf_image_maps_file(const struct pcs_elf_image *image);
+
 /* Whether the file has that debug section, compressed or not. */
 bool pcs_elf_has_debug_section(const struct pcs_elf *elf, const char *name);
 

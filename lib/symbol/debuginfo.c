@@ -278,6 +278,11 @@ const char *pcs_debuginfo_trouble(const struct pcs_debuginfo *debuginfo)
     return debuginfo->trouble;
 }
 
+bool pcs_debuginfo_maps_file(const struct pcs_debuginfo *debuginfo)
+{
+    return pcs_elf_image_maps_file(debuginfo->file.image);
+}
+
 size_t pcs_debuginfo_bytes(const struct pcs_debuginfo *debuginfo)
 {
     const struct pcs_elf_image *shared = debuginfo->shared.image;

@@ -39,6 +39,9 @@ PCS_MUST_CHECK bool pcs_debuginfo_unit(struct pcs_debuginfo *debuginfo, size_t i
 /* Tells, as a clause, of a .dwo or dwz file that was needed and not found; or NULL. */
 const char *pcs_debuginfo_trouble(const struct pcs_debuginfo *debuginfo);
 
+/* Answers come from a mapping of the file, rather than from a copy. */
+bool pcs_debuginfo_maps_file(const struct pcs_debuginfo *debuginfo);
+
 /* Roughly the memory that it holds. */
 size_t pcs_debuginfo_bytes(const struct pcs_debuginfo *debuginfo);
 

@@ -6,10 +6,12 @@ struct pcs_module_files {
     const struct pcs_elf_search *search;
     char *path;
     struct pcs_elf *binary;
-    struct pcs_elf *debug; /* a separate debug file, or NULL */
+    struct pcs_elf *debug;       /* a separate debug file, or NULL */
+    const struct pcs_elf *dwarf; /* whichever of the two has DWARF, or NULL */
     struct pcs_symtab *symtab;
     struct pcs_debuginfo *debuginfo;
     bool has_sought_debuginfo;
+    uint64_t confirmed_reads;
 };
 
 static bool has_dwarf(const struct pcs_elf *elf)
@@ -31,6 +33,7 @@ struct pcs_module_files *pcs_module_open(const struct pcs_elf_search *search,
     GElf_Shdr header;
     if (!has_dwarf(binary) || !pcs_elf_section(binary, ".symtab", &header))
         files->debug = pcs_elf_find_debug(search, binary, wanted->path);
+    files->dwarf = has_dwarf(files->debug) ? files->debug : has_dwarf(binary) ? binary : NULL;
     return files;
 }
 
@@ -60,12 +63,9 @@ struct pcs_symtab *pcs_module_symtab(struct pcs_module_files *files)
 
 struct pcs_debuginfo *pcs_module_debuginfo(struct pcs_module_files *files)
 {
-    if (!files->has_sought_debuginfo) {
-        files->has_sought_debuginfo = true;
-        const struct pcs_elf *holder = has_dwarf(files->debug) ? files->debug : files->binary;
-        if (has_dwarf(holder))
-            files->debuginfo = pcs_debuginfo_new(files->search, holder, files->path);
-    }
+    if (!files->has_sought_debuginfo && files->dwarf)
+        files->debuginfo = pcs_debuginfo_new(files->search, files->dwarf, files->path);
+    files->has_sought_debuginfo = true;
     return files->debuginfo;
 }
 
@@ -83,18 +83,25 @@ void pcs_module_lines(struct pcs_module_files *files, uint64_t offset, bool with
         pcs_gopclntab_lines(go, address, with_inlined, lines);
 }
 
-bool pcs_module_was_rewritten(const struct pcs_module_files *files)
+/* Most answers come from tables that were copied earlier, and need no system call. */
+bool pcs_module_confirm(struct pcs_module_files *files)
 {
-    return pcs_elf_was_rewritten(files->binary) ||
-           (files->debug && pcs_elf_was_rewritten(files->debug));
+    uint64_t reads =
+        pcs_elf_read_count(files->binary) + (files->debug ? pcs_elf_read_count(files->debug) : 0);
+    bool has_read = reads != files->confirmed_reads;
+    files->confirmed_reads = reads;
+    if (has_read)
+        return !pcs_elf_was_rewritten(files->binary) &&
+               !(files->debug && pcs_elf_was_rewritten(files->debug));
+    bool is_mapped = files->debuginfo && pcs_debuginfo_maps_file(files->debuginfo);
+    return !is_mapped || !pcs_elf_was_rewritten(files->dwarf);
 }
 
 const char *pcs_module_trouble(const struct pcs_module_files *files)
 {
     if (files->debuginfo)
         return pcs_debuginfo_trouble(files->debuginfo);
-    bool has_failed =
-        files->has_sought_debuginfo && (has_dwarf(files->binary) || has_dwarf(files->debug));
+    bool has_failed = files->has_sought_debuginfo && files->dwarf;
     return has_failed ? "no source lines, since its DWARF is damaged" : NULL;
 }
 

@@ -23,8 +23,11 @@ struct pcs_debuginfo *pcs_module_debuginfo(struct pcs_module_files *files);
 void pcs_module_lines(struct pcs_module_files *files, uint64_t offset, bool with_inlined,
                       struct pcs_lines *lines);
 
-/* One of its files was written to since it was checked, so recent answers prove nothing. */
-bool pcs_module_was_rewritten(const struct pcs_module_files *files);
+/*
+ * Whether the answers since the last call hold. They do not if they were read from a file that has
+ * been written to since its identity was checked.
+ */
+PCS_MUST_CHECK bool pcs_module_confirm(struct pcs_module_files *files);
 
 /* Why debug information that it should have was of no use, as a clause; or NULL. */
 const char *pcs_module_trouble(const struct pcs_module_files *files);

@@ -38,7 +38,8 @@ struct pcs_symbolizer {
 
     /* These hold ids, and so last for one epoch. */
     PCS_VEC(struct module_state) modules;
-    struct pcs_map texts; /* by the address of a string in a cached module */
+    PCS_VEC(bool) has_named_samples; /* by frame; it fits the CPU's cache, as frames do not */
+    struct pcs_map texts;            /* by the address of a string in a cached module */
     uint64_t texts_evictions;
     struct recent_address recent[RECENT_ADDRESSES];
 };
@@ -63,6 +64,7 @@ void pcs_symbolizer_free(struct pcs_symbolizer *symbolizer)
     pcs_shortfall_free(&symbolizer->shortfall);
     PCS_VEC_FREE(&symbolizer->lines.chain);
     PCS_VEC_FREE(&symbolizer->modules);
+    PCS_VEC_FREE(&symbolizer->has_named_samples);
     pcs_buffer_free(&symbolizer->scratch);
     pcs_map_free(&symbolizer->texts);
     free(symbolizer);
@@ -124,7 +126,7 @@ static struct pcs_module_files *files_of(struct pcs_symbolizer *symbolizer, pcs_
 static bool confirm(struct pcs_symbolizer *symbolizer, pcs_module_id id)
 {
     struct pcs_cached_module *cached = state_of(symbolizer, id)->cached;
-    if (!pcs_module_was_rewritten(cached->files))
+    if (pcs_module_confirm(cached->files))
         return true;
     pcs_module_cache_evict(&symbolizer->cache, cached);
     return false;
@@ -299,8 +301,11 @@ static void count_sample(struct pcs_symbolizer *symbolizer, const struct pcs_sam
 
     struct pcs_amount amount = {(double)pcs_sample_weight(sample), (double)sample->count};
     add_amount(&symbolizer->shortfall.total, amount);
+    PCS_VEC_EXTEND(&symbolizer->has_named_samples, (size_t)sample->frame + 1);
+    bool *is_named = &symbolizer->has_named_samples.items[sample->frame];
     const struct pcs_frame *frame = pcs_dict_frame(symbolizer->dict, sample->frame);
-    if (!has_name(symbolizer->dict, frame->symbol)) {
+    *is_named = *is_named || has_name(symbolizer->dict, frame->symbol);
+    if (!*is_named) {
         struct module_state *state = state_of(symbolizer, frame->module);
         add_amount(frame->symbol ? &state->in_placeholders : &state->unnamed, amount);
     }
@@ -339,7 +344,7 @@ static void end_epoch(struct pcs_symbolizer *symbolizer)
 {
     for (pcs_module_id id = 1; id < symbolizer->modules.count; id++)
         report_module(symbolizer, id);
-    symbolizer->modules.count = 0;
+    symbolizer->modules.count = symbolizer->has_named_samples.count = 0;
     pcs_map_free(&symbolizer->texts);
     memset(symbolizer->recent, 0, sizeof symbolizer->recent);
 }

@@ -19,14 +19,19 @@ struct pcs_symtab *pcs_symtab_new(struct pcs_elf *binary, const struct pcs_elf *
     struct pcs_symtab *symtab = PCS_NEW(struct pcs_symtab);
     struct pcs_elf_symbols *symbols = &symtab->symbols;
     symtab->binary = binary;
-    if (!(debug && pcs_elf_symbols_add(symbols, debug, SHT_SYMTAB)) &&
-        !pcs_elf_symbols_add(symbols, binary, SHT_SYMTAB)) {
+    bool is_partial = !(debug && pcs_elf_symbols_add(symbols, debug, SHT_SYMTAB)) &&
+                      !pcs_elf_symbols_add(symbols, binary, SHT_SYMTAB);
+    if (is_partial) {
         struct pcs_elf *embedded = pcs_elf_embedded_debug(binary);
         if (embedded)
             pcs_elf_symbols_add(symbols, embedded, SHT_SYMTAB);
         pcs_elf_free(embedded);
     }
-    pcs_elf_symbols_add(symbols, binary, SHT_DYNSYM);
+    /* .dynsym only repeats a whole .symtab. One that is no larger has been pruned. */
+    GElf_Shdr dynamic;
+    if (is_partial || !pcs_elf_section(binary, ".dynsym", &dynamic) ||
+        symbols->all.count <= dynamic.sh_size / sizeof(Elf32_Sym))
+        pcs_elf_symbols_add(symbols, binary, SHT_DYNSYM);
     pcs_elf_symbols_finish(symbols);
     symtab->plt = pcs_plt_new(binary);
     symtab->go = pcs_gopclntab_new(binary);
