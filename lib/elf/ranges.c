@@ -101,6 +101,15 @@ const struct pcs_range *pcs_ranges_find_next(const struct pcs_ranges *ranges, ui
     return last_holding(ranges, (size_t)(found - ranges->all.items), address);
 }
 
+const struct pcs_range *pcs_ranges_find_first(const struct pcs_ranges *ranges, uint64_t address)
+{
+    const struct pcs_range *found = pcs_ranges_find(ranges, address), *earlier;
+    while (found && (earlier = pcs_ranges_find_next(ranges, address, found)) &&
+           earlier->start == found->start)
+        found = earlier;
+    return found;
+}
+
 void pcs_ranges_free(struct pcs_ranges *ranges)
 {
     PCS_VEC_FREE(&ranges->all);

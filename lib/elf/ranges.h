@@ -29,6 +29,9 @@ void pcs_ranges_sort(struct pcs_ranges *ranges);
 /* The last range, in that order, that holds `address`; or NULL. */
 const struct pcs_range *pcs_ranges_find(const struct pcs_ranges *ranges, uint64_t address);
 
+/* The same, but of several with that start the first. */
+const struct pcs_range *pcs_ranges_find_first(const struct pcs_ranges *ranges, uint64_t address);
+
 /* The one before `found` that holds it too; or NULL. */
 const struct pcs_range *pcs_ranges_find_next(const struct pcs_ranges *ranges, uint64_t address,
                                              const struct pcs_range *found);

@@ -315,7 +315,8 @@ const char *pcs_line_table_file(struct pcs_line_table *table, uint64_t number)
 
 bool pcs_line_table_find(struct pcs_line_table *table, uint64_t address, struct pcs_line *line)
 {
-    const struct pcs_range *sequence = pcs_ranges_find(&table->sequences, address);
+    /* Functions that the linker folded into one each keep their sequence. It kept the first. */
+    const struct pcs_range *sequence = pcs_ranges_find_first(&table->sequences, address);
     if (!sequence)
         return false;
     size_t low = table->first_rows.items[sequence->value];

@@ -75,17 +75,14 @@ static bool visit_for_functions(void *context, Dwarf_Die *die, unsigned depth)
 /* Where a linker folded equal functions into one, it kept the first. */
 static struct function *find_function(struct pcs_scopes *scopes, uint64_t address)
 {
-    const struct pcs_range *range, *earlier;
-    while (!(range = pcs_ranges_find(&scopes->ranges, address))) {
+    const struct pcs_range *range;
+    while (!(range = pcs_ranges_find_first(&scopes->ranges, address))) {
         if (scopes->search == SEARCHED_ALL)
             return NULL;
         scopes->search++;
         pcs_die_walk(&scopes->unit, visit_for_functions, scopes);
         pcs_ranges_sort(&scopes->ranges);
     }
-    while ((earlier = pcs_ranges_find_next(&scopes->ranges, address, range)) &&
-           earlier->start == range->start)
-        range = earlier;
     return &scopes->functions.items[range->value];
 }
 
