@@ -2,6 +2,7 @@
 #include "capture/capture.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
@@ -25,6 +26,7 @@ enum {
     QUEUE_BYTES = 32 << 20,
     QUEUE_BYTES_PER_CPU = 8 << 20,
     MOST_QUEUE_BYTES = 512 << 20,
+    LARGEST_TASK_RECORD = PATH_MAX + 256,
     DRAIN_NICENESS = -10,
 };
 
@@ -154,28 +156,31 @@ void pcs_capture_push(struct pcs_capture *capture, uint32_t event,
     pcs_queue_add(capture->queue, event, record);
 }
 
-static void push_loss(struct pcs_capture *capture, const struct pcs_cpu_ring *ring, uint64_t count)
+static void push_loss(struct pcs_capture *capture, const struct pcs_cpu_ring *ring, uint64_t count,
+                      uint64_t time)
 {
     struct pcs_perf_record record = {.type = PERF_RECORD_LOST,
                                      .pid = PCS_PERF_NONE,
                                      .tid = PCS_PERF_NONE,
                                      .cpu = (uint32_t)ring->cpu,
-                                     .time = pcs_capture_now(capture),
+                                     .time = time,
                                      .lost = count};
     pcs_capture_push(capture, ring->for_tasks ? PCS_CAPTURE_NO_EVENT : 0, &record);
 }
 
 static void drain_ring(struct pcs_capture *capture, struct pcs_cpu_ring *ring)
 {
-    pcs_ring_begin(&ring->ring);
+    size_t room = pcs_ring_begin(&ring->ring);
+    uint64_t time = capture->start;
     for (const struct perf_event_header *header;
          (header = pcs_ring_next(&ring->ring, &capture->scratch));) {
         uint32_t event;
         struct pcs_perf_record record;
         if (!pcs_taps_decode(capture->taps, header, &event, &record)) {
-            push_loss(capture, ring, 1);
+            push_loss(capture, ring, 1, time);
             continue;
         }
+        time = record.time;
         if (record.type == PERF_RECORD_LOST)
             ring->lost += record.lost;
         for (size_t i = 0; i < capture->observers.count; i++)
@@ -184,6 +189,9 @@ static void drain_ring(struct pcs_capture *capture, struct pcs_cpu_ring *ring)
                                                 &record);
         pcs_capture_push(capture, event, &record);
     }
+    /* The kernel may not tell for a long time, and until then every name would be in doubt. */
+    if (ring->for_tasks && room < LARGEST_TASK_RECORD)
+        push_loss(capture, ring, 0, time);
 }
 
 static void run_round(struct pcs_capture *capture, enum pcs_round round, uint64_t now)
@@ -201,7 +209,7 @@ static void push_untold_losses(struct pcs_capture *capture)
         const struct pcs_cpu_ring *ring = &capture->rings.items[i];
         uint64_t lost = pcs_taps_lost(capture->taps, ring);
         if (lost > ring->lost)
-            push_loss(capture, ring, lost - ring->lost);
+            push_loss(capture, ring, lost - ring->lost, capture->end);
     }
 }
 

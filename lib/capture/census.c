@@ -109,7 +109,9 @@ bool pcs_census_introduce(struct pcs_census *census, uint32_t pid, uint64_t time
                           struct pcs_error *error)
 {
     mark_current(census, pid);
-    return give_fork(census, (struct pcs_thread_ref){pid, pid}, (uint32_t)getpid(), time, error);
+    uint32_t self = (uint32_t)getpid();
+    return (census->blind || give_parent_name(census, self, time, error)) &&
+           give_fork(census, (struct pcs_thread_ref){pid, pid}, self, time, error);
 }
 
 /* A child is known as well as its creator is, since it starts as a copy. */

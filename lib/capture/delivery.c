@@ -60,6 +60,8 @@ static bool pass_parcel(struct delivery *delivery, const struct pcs_parcel *parc
         return true;
     if (record->type == PERF_RECORD_LOST && parcel->event == PCS_CAPTURE_NO_EVENT)
         pcs_census_doubt(&delivery->census);
+    if (record->type == PERF_RECORD_LOST && !record->lost)
+        return true; /* only a suspicion */
     return pcs_census_pass(&delivery->census, parcel->event, record, error);
 }
 

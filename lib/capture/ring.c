@@ -42,9 +42,10 @@ void pcs_ring_unmap(struct pcs_ring *ring)
     *ring = (struct pcs_ring){0};
 }
 
-void pcs_ring_begin(struct pcs_ring *ring)
+size_t pcs_ring_begin(struct pcs_ring *ring)
 {
     ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    return ring->size - (ring->head - ring->tail);
 }
 
 const struct perf_event_header *pcs_ring_next(struct pcs_ring *ring, struct pcs_buffer *scratch)

@@ -28,8 +28,11 @@ struct pcs_ring {
 PCS_MUST_CHECK bool pcs_ring_map(struct pcs_ring *ring, int fd, size_t size);
 void pcs_ring_unmap(struct pcs_ring *ring);
 
-/* Fixes how far the next calls go, so that a busy ring cannot keep its reader for ever. */
-void pcs_ring_begin(struct pcs_ring *ring);
+/*
+ * Fixes how far the next calls go, so that a busy ring cannot keep its reader for ever. Returns the
+ * room that was left.
+ */
+size_t pcs_ring_begin(struct pcs_ring *ring);
 
 /*
  * The next record, valid until the next call, or NULL. One that wraps around the ring's end is put

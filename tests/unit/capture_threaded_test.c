@@ -1,0 +1,140 @@
+/* From the drain thread to the consumer: the ring, the queue, and the records that come twice. */
+#include <pthread.h>
+
+#include "capture/queue.h"
+#include "capture/ring.h"
+#include "capture/twins.h"
+#include "support/unit.h"
+
+enum {
+    STACK_BYTES = 1000,
+    PRODUCED = 20000,
+};
+
+TEST(a_record_that_wraps_around_the_ring_comes_whole)
+{
+    _Alignas(8) uint8_t data[64] = {[56] = 1, [0] = 2, [15] = 3};
+    memcpy(data + 48, &(struct perf_event_header){.type = 9, .size = 32}, 8);
+    struct perf_event_mmap_page control = {.data_head = 64 + 80, .data_tail = 64 + 48};
+    struct pcs_ring ring = {&control, data, sizeof data, .tail = control.data_tail};
+    struct pcs_buffer scratch = {0};
+
+    assert_int_equal(pcs_ring_begin(&ring), 32);
+    const uint8_t *record = (const void *)pcs_ring_next(&ring, &scratch);
+    assert_true(record[8] == 1 && record[16] == 2 && record[31] == 3);
+    assert_int_equal(control.data_tail, 64 + 48); /* the kernel may not overwrite it yet */
+    assert_null(pcs_ring_next(&ring, &scratch));
+    assert_int_equal(control.data_tail, control.data_head);
+    pcs_buffer_free(&scratch);
+}
+
+/* Its stack holds its time. */
+static void add_sample(struct pcs_queue *queue, uint64_t time)
+{
+    uint8_t stack[STACK_BYTES];
+    memset(stack, (uint8_t)time, sizeof stack);
+    struct pcs_perf_record sample = {.type = PERF_RECORD_SAMPLE,
+                                     .time = time,
+                                     .sample = {.stack = stack, .stack_size = sizeof stack}};
+    pcs_queue_add(queue, 0, &sample);
+}
+
+TEST(a_full_queue_drops_samples_before_task_records)
+{
+    struct pcs_queue *queue = pcs_queue_new(10 * (sizeof(struct pcs_parcel) + STACK_BYTES));
+    struct pcs_perf_record comm = {.type = PERF_RECORD_COMM, .time = 99, .comm.name = "kept"};
+    for (uint64_t time = 1; time <= 15; time++)
+        add_sample(queue, time);
+    pcs_queue_add(queue, 0, &comm);
+    pcs_queue_publish(queue, 100);
+
+    struct pcs_batch batch = {0}, next = {0};
+    pcs_queue_take(queue, &batch);
+    assert_int_equal(batch.parcels.count, 11);
+    assert_string_equal(batch.parcels.items[10]->record.comm.name, "kept");
+    assert_true(batch.drops.count == 5 && batch.drops.first_time == 11 && !batch.drops.of_tasks);
+
+    /* What the consumer still holds counts too. */
+    for (int i = 0; i < 100; i++)
+        pcs_queue_add(queue, 0, &comm);
+    pcs_queue_publish(queue, 200);
+    pcs_queue_take(queue, &next);
+    assert_true(next.drops.of_tasks && next.drops.count + next.parcels.count == 100);
+
+    for (size_t i = 0; i < batch.parcels.count; i++)
+        pcs_queue_release(queue, batch.parcels.items[i]);
+    for (size_t i = 0; i < next.parcels.count; i++)
+        pcs_queue_release(queue, next.parcels.items[i]);
+    PCS_VEC_FREE(&batch.parcels);
+    PCS_VEC_FREE(&next.parcels);
+    pcs_queue_free(queue);
+}
+
+static void *produce(void *queue)
+{
+    for (uint64_t time = 1; time <= PRODUCED; time++) {
+        add_sample(queue, time);
+        if (time % 7 == 0)
+            pcs_queue_publish(queue, time);
+    }
+    pcs_queue_publish(queue, UINT64_MAX);
+    return NULL;
+}
+
+TEST(every_record_arrives_intact_or_is_counted)
+{
+    struct pcs_queue *queue = pcs_queue_new(100 * STACK_BYTES);
+    pthread_t producer;
+    assert_int_equal(pthread_create(&producer, NULL, produce, queue), 0);
+    struct pcs_batch batch = {0};
+    uint64_t accounted = 0, last = 0;
+    while (batch.horizon != UINT64_MAX) {
+        pcs_queue_take(queue, &batch);
+        accounted += batch.parcels.count + batch.drops.count;
+        for (size_t i = 0; i < batch.parcels.count; i++) {
+            const struct pcs_perf_record *record = &batch.parcels.items[i]->record;
+            assert_in_range(record->time, last + 1, batch.horizon);
+            assert_int_equal(record->sample.stack[STACK_BYTES - 1], (uint8_t)record->time);
+            last = record->time;
+            pcs_queue_release(queue, batch.parcels.items[i]);
+        }
+    }
+    assert_int_equal(accounted, PRODUCED);
+    pthread_join(producer, NULL);
+    PCS_VEC_FREE(&batch.parcels);
+    pcs_queue_free(queue);
+}
+
+static bool repeats(struct pcs_twins *twins, uint32_t type, uint32_t tid, uint32_t cpu, uint64_t id)
+{
+    struct pcs_perf_record record = {
+        .type = type, .tid = tid, .cpu = cpu, .id = id, .task.ptid = 1};
+    return pcs_twins_is_repeat(twins, type == PERF_RECORD_SAMPLE, &record);
+}
+
+TEST(one_tap_is_believed_for_each_thread_and_cpu)
+{
+    struct pcs_twins twins = {0};
+    assert_false(repeats(&twins, PERF_RECORD_SAMPLE, 5, 0, 100));
+    assert_true(repeats(&twins, PERF_RECORD_SAMPLE, 5, 0, 200));
+    assert_false(repeats(&twins, PERF_RECORD_SAMPLE, 5, 0, 100));
+    assert_false(repeats(&twins, PERF_RECORD_SAMPLE, 5, 1, 201)); /* it inherited none there */
+    assert_false(repeats(&twins, PERF_RECORD_LOST, 5, 0, 200));
+    assert_false(repeats(&twins, PERF_RECORD_EXIT, 5, 0, 101));
+    assert_true(repeats(&twins, PERF_RECORD_EXIT, 5, 0, 202));
+
+    /* The tid is used again, under other taps. */
+    assert_false(repeats(&twins, PERF_RECORD_FORK, 5, 0, 301));
+    assert_true(repeats(&twins, PERF_RECORD_FORK, 5, 0, 401));
+    assert_false(repeats(&twins, PERF_RECORD_SAMPLE, 5, 0, 300));
+
+    for (uint32_t tid = 10; tid < 10000; tid++)
+        assert_false(repeats(&twins, PERF_RECORD_EXIT, tid, 0, 101));
+    assert_true(twins.threads.entries.count < 300);
+    pcs_twins_free(&twins);
+}
+
+RUN_TESTS(cmocka_unit_test(a_record_that_wraps_around_the_ring_comes_whole),
+          cmocka_unit_test(a_full_queue_drops_samples_before_task_records),
+          cmocka_unit_test(every_record_arrives_intact_or_is_counted),
+          cmocka_unit_test(one_tap_is_believed_for_each_thread_and_cpu))
