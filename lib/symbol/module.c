@@ -10,6 +10,7 @@ struct pcs_module_files {
     const struct pcs_elf *dwarf; /* whichever of the two has DWARF, or NULL */
     struct pcs_symtab *symtab;
     struct pcs_debuginfo *debuginfo;
+    struct pcs_fields *fields;
     bool has_sought_debuginfo;
     uint64_t confirmed_reads;
 };
@@ -41,6 +42,7 @@ void pcs_module_close(struct pcs_module_files *files)
 {
     if (!files)
         return;
+    pcs_fields_free(files->fields);
     pcs_debuginfo_free(files->debuginfo);
     pcs_symtab_free(files->symtab);
     pcs_elf_free(files->debug);
@@ -67,6 +69,13 @@ struct pcs_debuginfo *pcs_module_debuginfo(struct pcs_module_files *files)
         files->debuginfo = pcs_debuginfo_new(files->search, files->dwarf, files->path);
     files->has_sought_debuginfo = true;
     return files->debuginfo;
+}
+
+struct pcs_fields *pcs_module_fields(struct pcs_module_files *files)
+{
+    if (!files->fields && pcs_module_debuginfo(files))
+        files->fields = pcs_fields_new(files->binary, files->debuginfo);
+    return files->fields;
 }
 
 void pcs_module_lines(struct pcs_module_files *files, uint64_t offset, bool with_inlined,
@@ -108,5 +117,6 @@ const char *pcs_module_trouble(const struct pcs_module_files *files)
 size_t pcs_module_bytes(const struct pcs_module_files *files)
 {
     return (files->symtab ? pcs_symtab_bytes(files->symtab) : 0) +
-           (files->debuginfo ? pcs_debuginfo_bytes(files->debuginfo) : 0);
+           (files->debuginfo ? pcs_debuginfo_bytes(files->debuginfo) : 0) +
+           (files->fields ? pcs_fields_bytes(files->fields) : 0);
 }

@@ -4,6 +4,7 @@
 
 #include "elf/locate.h"
 #include "symbol/debuginfo.h"
+#include "symbol/field.h"
 #include "symbol/symtab.h"
 
 struct pcs_module_files;
@@ -18,6 +19,7 @@ void pcs_module_close(struct pcs_module_files *files);
 struct pcs_elf *pcs_module_binary(const struct pcs_module_files *files);
 struct pcs_symtab *pcs_module_symtab(struct pcs_module_files *files);
 struct pcs_debuginfo *pcs_module_debuginfo(struct pcs_module_files *files);
+struct pcs_fields *pcs_module_fields(struct pcs_module_files *files);
 
 /* Replaces `lines` with those of the byte at `offset`, from DWARF or from Go's own table. */
 void pcs_module_lines(struct pcs_module_files *files, uint64_t offset, bool with_inlined,

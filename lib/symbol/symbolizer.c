@@ -26,6 +26,13 @@ struct recent_address {
     pcs_symbol_id variable;
 };
 
+struct recent_field {
+    uint64_t addr;
+    pcs_region_id region;
+    uint32_t size;
+    pcs_string_id field;
+};
+
 struct pcs_symbolizer {
     struct pcs_symbolizer_options options;
     struct pcs_module_cache cache;
@@ -42,6 +49,8 @@ struct pcs_symbolizer {
     struct pcs_map texts;            /* by the address of a string in a cached module */
     uint64_t texts_evictions;
     struct recent_address recent[RECENT_ADDRESSES];
+    struct recent_field recent_fields[RECENT_ADDRESSES];
+    struct pcs_map operand_fields; /* by the id of the accessing frame */
 };
 
 struct pcs_symbolizer *pcs_symbolizer_new(const struct pcs_symbolizer_options *options)
@@ -67,6 +76,7 @@ void pcs_symbolizer_free(struct pcs_symbolizer *symbolizer)
     PCS_VEC_FREE(&symbolizer->has_named_samples);
     pcs_buffer_free(&symbolizer->scratch);
     pcs_map_free(&symbolizer->texts);
+    pcs_map_free(&symbolizer->operand_fields);
     free(symbolizer);
 }
 
@@ -271,6 +281,65 @@ static pcs_symbol_id find_variable(struct pcs_symbolizer *symbolizer,
     return 0;
 }
 
+static pcs_string_id add_field(struct pcs_symbolizer *symbolizer, pcs_module_id module,
+                               const char *name)
+{
+    return name && confirm(symbolizer, module) ? pcs_dict_add_string(symbolizer->dict, name) : 0;
+}
+
+static pcs_string_id find_static_field(struct pcs_symbolizer *symbolizer,
+                                       const struct pcs_sample *sample)
+{
+    const struct pcs_region *region = pcs_dict_region(symbolizer->dict, sample->region);
+    const struct pcs_frame *access = pcs_dict_frame(symbolizer->dict, sample->access);
+    struct pcs_module_files *files = files_of(symbolizer, region->module);
+    uint64_t shift, instruction;
+    if (!files || !pcs_module_fields(files) ||
+        !pcs_elf_code_shift(pcs_module_binary(files), region->code_offset, &shift))
+        return 0;
+    if (access->module != region->module ||
+        !pcs_elf_address_of(pcs_module_binary(files), access->offset, &instruction))
+        instruction = 0;
+    return add_field(symbolizer, region->module,
+                     pcs_fields_name_static(pcs_module_fields(files),
+                                            sample->addr - region->base + shift, sample->size,
+                                            instruction));
+}
+
+static pcs_string_id find_operand_field(struct pcs_symbolizer *symbolizer, pcs_frame_id frame)
+{
+    const struct pcs_frame *access = pcs_dict_frame(symbolizer->dict, frame);
+    struct pcs_module_files *files = files_of(symbolizer, access->module);
+    uint64_t instruction;
+    if (!files || !pcs_module_fields(files) ||
+        !pcs_elf_address_of(pcs_module_binary(files), access->offset, &instruction))
+        return 0;
+    return add_field(symbolizer, access->module,
+                     pcs_fields_name_operand(pcs_module_fields(files), instruction));
+}
+
+/* A variable's own type says more than a pointer's, such as which element it is. */
+static pcs_string_id find_field(struct pcs_symbolizer *symbolizer, const struct pcs_sample *sample)
+{
+    if (sample->variable) {
+        struct recent_field *recent =
+            &symbolizer
+                 ->recent_fields[pcs_hash_u64(sample->addr + sample->region) % RECENT_ADDRESSES];
+        if (recent->addr != sample->addr || recent->region != sample->region ||
+            recent->size != sample->size)
+            *recent = (struct recent_field){sample->addr, sample->region, sample->size,
+                                            find_static_field(symbolizer, sample)};
+        if (recent->field)
+            return recent->field;
+    }
+    const struct pcs_map_entry *known = pcs_map_find(&symbolizer->operand_fields, sample->access);
+    if (known)
+        return (pcs_string_id)known->number;
+    pcs_string_id field = find_operand_field(symbolizer, sample->access);
+    pcs_map_add(&symbolizer->operand_fields, sample->access)->number = field;
+    return field;
+}
+
 /* For a sample with a data address. */
 static void name_access(struct pcs_symbolizer *symbolizer, struct pcs_sample *sample)
 {
@@ -283,6 +352,8 @@ static void name_access(struct pcs_symbolizer *symbolizer, struct pcs_sample *sa
                                               find_variable(symbolizer, region, sample->addr)};
         sample->variable = recent->variable;
     }
+    if (!sample->field && !symbolizer->options.no_lines)
+        sample->field = find_field(symbolizer, sample);
 }
 
 static void add_amount(struct pcs_amount *sum, struct pcs_amount amount)
@@ -347,6 +418,8 @@ static void end_epoch(struct pcs_symbolizer *symbolizer)
     symbolizer->modules.count = symbolizer->has_named_samples.count = 0;
     pcs_map_free(&symbolizer->texts);
     memset(symbolizer->recent, 0, sizeof symbolizer->recent);
+    memset(symbolizer->recent_fields, 0, sizeof symbolizer->recent_fields);
+    pcs_map_free(&symbolizer->operand_fields);
 }
 
 void pcs_symbolizer_annotate(struct pcs_symbolizer *symbolizer, struct pcs_record *record)

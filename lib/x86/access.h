@@ -39,6 +39,11 @@ struct pcs_x86_access {
     uint32_t size;
     enum pcs_x86_direction direction;
     int32_t instruction; /* where it starts, counted from the sampled ip; usually negative */
+    /*
+     * A load that begins an update: the next few instructions, with no branch among them, store to
+     * the same bytes. The load does the waiting for both, so the store is hardly ever sampled.
+     */
+    bool is_written_back;
 };
 
 /* A loop around the ip, with its bounds counted from the ip. */
@@ -48,18 +53,38 @@ struct pcs_x86_loop {
     bool has_calls;
 };
 
+/* A cmp or test of a register with another or with a constant. */
+struct pcs_x86_guard {
+    uint32_t holds_when;
+    int32_t constant;
+    uint8_t left, right, bits;
+    bool is_test;
+};
+
+/* Other ways to the ip than through the access. Each `when` is a set of x86/flags.h. */
+struct pcs_x86_rival {
+    uint32_t possible_when;
+    struct pcs_x86_guard guard; /* if it has `bits`, this must hold too */
+    bool is_loop_entry;
+};
+
+enum {
+    PCS_X86_MAX_RIVALS = 5
+};
+
 /*
  * Plain data with no pointers, good for one ip of one binary wherever that is loaded. Keep it as
  * long as you like, and leave its members to this library.
  */
 struct pcs_x86_plan {
     struct pcs_x86_formula address;
-    /* The states of the flags (see x86/flags.h) in which the instruction is known to have run. */
-    uint32_t certain, certain_in_loop;
+    struct pcs_x86_rival rivals[PCS_X86_MAX_RIVALS];
     struct pcs_x86_loop loop;
     int32_t instruction;
     uint16_t size;
     uint8_t direction;
+    bool is_written_back;
+    uint8_t rival_count;
     uint8_t result;      /* what is known before the registers are */
     uint8_t repeat_bits; /* for a rep instruction at the ip, the width of its counter */
 };

@@ -2,6 +2,7 @@
 #include "x86/access.h"
 #include "x86/cache.h"
 #include "x86/flags.h"
+#include "x86/guard.h"
 
 /* A jump through a register leaves its target there: so do switches, longjmp and the unwinder. */
 static bool may_have_jumped(const struct pcs_x86_registers *registers)
@@ -17,9 +18,17 @@ static bool has_run(const struct pcs_x86_plan *plan, struct pcs_x86_history *his
 {
     if (may_have_jumped(registers))
         return false;
-    return pcs_x86_flags_in(plan->certain, registers->flags) ||
-           (pcs_x86_flags_in(plan->certain_in_loop, registers->flags) &&
-            pcs_x86_history_confirms(history, tid, &plan->loop, registers));
+    bool may_be_entering = false;
+    for (unsigned i = 0; i < plan->rival_count; i++) {
+        const struct pcs_x86_rival *rival = &plan->rivals[i];
+        if (!pcs_x86_flags_in(rival->possible_when, registers->flags) ||
+            (rival->guard.bits && !pcs_x86_guard_holds(&rival->guard, registers)))
+            continue;
+        if (!rival->is_loop_entry)
+            return false;
+        may_be_entering = true;
+    }
+    return !may_be_entering || pcs_x86_history_confirms(history, tid, &plan->loop, registers);
 }
 
 enum pcs_x86_result pcs_x86_evaluate(struct pcs_x86 *x86, const struct pcs_x86_plan *plan,
@@ -40,6 +49,7 @@ enum pcs_x86_result pcs_x86_evaluate(struct pcs_x86 *x86, const struct pcs_x86_p
         .size = plan->size,
         .direction = plan->direction,
         .instruction = plan->instruction,
+        .is_written_back = plan->is_written_back,
     };
     return PCS_X86_FOUND;
 }

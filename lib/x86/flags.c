@@ -23,6 +23,16 @@ bool pcs_x86_flags_in(uint32_t states, uint64_t rflags)
     return states >> (carry | parity << 1 | zero << 2 | sign << 3 | overflow << 4) & 1;
 }
 
+uint64_t pcs_x86_flags_of_compare(uint64_t left, uint64_t right, unsigned bits)
+{
+    uint64_t parity = !__builtin_parity((uint8_t)(left - right));
+    left <<= 64 - bits;
+    right <<= 64 - bits;
+    uint64_t difference = left - right, carry = left < right, zero = left == right;
+    uint64_t sign = difference >> 63, overflow = ((left ^ right) & (left ^ difference)) >> 63;
+    return carry | parity << 2 | zero << 6 | sign << 7 | overflow << 11;
+}
+
 int pcs_x86_flags_direction(uint64_t rflags)
 {
     return rflags >> 10 & 1 ? -1 : 1;

@@ -15,6 +15,9 @@ uint32_t pcs_x86_flags_taking(unsigned condition);
 
 bool pcs_x86_flags_in(uint32_t states, uint64_t rflags);
 
+/* The rflags that cmp leaves, for operands of `bits` bits. */
+uint64_t pcs_x86_flags_of_compare(uint64_t left, uint64_t right, unsigned bits);
+
 /* The step of string instructions: 1 or -1. */
 int pcs_x86_flags_direction(uint64_t rflags);
 

@@ -5,6 +5,7 @@
 
 enum {
     MAX_FUNCTION_BYTES = 8 << 20,
+    MAX_PADDING_BYTES = 64,
     LOCK_PREFIX = 0xf0
 };
 
@@ -149,6 +150,26 @@ uint32_t pcs_x86_previous(const struct pcs_x86_function *function, uint32_t at)
         at--;
     while (!(function->marks[at] & PCS_X86_MARK_START));
     return at;
+}
+
+bool pcs_x86_step_to(const struct pcs_x86_function *function, uint32_t at,
+                     struct pcs_x86_jump *step)
+{
+    if (at == 0)
+        return false;
+    struct pcs_x86_instruction above;
+    *step = (struct pcs_x86_jump){.from = pcs_x86_previous(function, at), .to = at};
+    pcs_x86_decode(function, step->from, &above);
+    step->taken_when = pcs_x86_falls_through_when(&above.decoded);
+
+    /* Padding behind a jump or a return is never run. */
+    for (at = step->from; at > 0 && above.decoded.mnemonic == ZYDIS_MNEMONIC_NOP &&
+                          !(function->marks[at] & PCS_X86_MARK_ENTERED) &&
+                          !function->has_lost_way && step->from - at < MAX_PADDING_BYTES;) {
+        at = pcs_x86_previous(function, at);
+        pcs_x86_decode(function, at, &above);
+    }
+    return pcs_x86_falls_through_when(&above.decoded) != 0;
 }
 
 const struct pcs_x86_jump *pcs_x86_jumps_to(const struct pcs_x86_function *function, uint32_t at,

@@ -49,6 +49,10 @@ void pcs_x86_decode(const struct pcs_x86_function *function, uint32_t at,
 /* The start of the instruction before the one at `at`, which must not be the first. */
 uint32_t pcs_x86_previous(const struct pcs_x86_function *function, uint32_t at);
 
+/* The step to `at` from the instruction above, as a jump. False if no thread takes that step. */
+bool pcs_x86_step_to(const struct pcs_x86_function *function, uint32_t at,
+                     struct pcs_x86_jump *step);
+
 /* The direct jumps to `at`. */
 const struct pcs_x86_jump *pcs_x86_jumps_to(const struct pcs_x86_function *function, uint32_t at,
                                             size_t *count);

@@ -41,6 +41,11 @@ static inline uint64_t pcs_x86_target_of(const ZydisDecodedInstruction *decoded,
 /* The general register that `name` is, or is part of; otherwise PCS_X86_NO_REGISTER. */
 enum pcs_x86_register pcs_x86_register_of(ZydisRegister name);
 
+static inline bool pcs_x86_is_high_byte(ZydisRegister name)
+{
+    return name >= ZYDIS_REGISTER_AH && name <= ZYDIS_REGISTER_BH;
+}
+
 bool pcs_x86_is_ip_relative(const ZydisDecodedOperand *operand);
 
 /* A bit for each general register that may change, counting all that a callee may change. */

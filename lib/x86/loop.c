@@ -2,7 +2,7 @@
 #include "x86/loop.h"
 
 enum {
-    MAX_LOOP_BYTES = 1024,
+    MAX_LOOP_BYTES = 256,
     MAX_DETOUR_INSTRUCTIONS = 100
 };
 
@@ -51,7 +51,7 @@ static void reach(const struct pcs_x86_function *function, uint64_t address, uin
 }
 
 /* Breadth first, with the map's entries as the queue and their numbers as distances. */
-static bool add_detours(const struct pcs_x86_function *function, const struct pcs_x86_loop *loop,
+static void add_detours(const struct pcs_x86_function *function, const struct pcs_x86_loop *loop,
                         struct pcs_map *inside)
 {
     for (size_t i = 0; i < inside->entries.count; i++) {
@@ -60,8 +60,6 @@ static bool add_detours(const struct pcs_x86_function *function, const struct pc
         pcs_x86_decode(function, (uint32_t)place.key, &instruction);
         const ZydisDecodedInstruction *decoded = &instruction.decoded;
         enum pcs_x86_flow flow = pcs_x86_flow_of(decoded);
-        if (flow == PCS_X86_FLOW_INDIRECT_JUMP && place.number == 0)
-            return false;
         if (place.number == MAX_DETOUR_INSTRUCTIONS || leaves_a_trace(&instruction, loop))
             continue;
         if (pcs_x86_falls_through_when(decoded))
@@ -70,7 +68,6 @@ static bool add_detours(const struct pcs_x86_function *function, const struct pc
             reach(function, pcs_x86_target_of(decoded, instruction.address), place.number + 1,
                   inside);
     }
-    return true;
 }
 
 bool pcs_x86_find_loop(const struct pcs_x86_function *function, const struct pcs_x86_jump *way,
@@ -88,8 +85,12 @@ bool pcs_x86_find_loop(const struct pcs_x86_function *function, const struct pcs
     for (uint32_t at = back->to; at <= back->from; at += instruction.decoded.length) {
         pcs_x86_decode(function, at, &instruction);
         loop->untouched &= ~pcs_x86_registers_written(&instruction);
-        loop->has_calls |= pcs_x86_flow_of(&instruction.decoded) == PCS_X86_FLOW_CALL;
+        enum pcs_x86_flow flow = pcs_x86_flow_of(&instruction.decoded);
+        if (flow == PCS_X86_FLOW_STOP || flow == PCS_X86_FLOW_INDIRECT_JUMP)
+            return false; /* the jump back is that of a block which was moved out of line */
+        loop->has_calls |= flow == PCS_X86_FLOW_CALL;
         reach(function, instruction.address, 0, inside);
     }
-    return add_detours(function, loop, inside);
+    add_detours(function, loop, inside);
+    return true;
 }

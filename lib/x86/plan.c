@@ -2,8 +2,14 @@
 #include "x86/access.h"
 #include "x86/cache.h"
 #include "x86/flags.h"
+#include "x86/guard.h"
 #include "x86/loop.h"
 #include "x86/replay.h"
+
+enum {
+    MAX_WAYS_TRIED = 8,
+    MAX_UPDATE_INSTRUCTIONS = 8
+};
 
 /* The ways to the ip. Each is a jump, even the step from the instruction before. */
 typedef PCS_VEC(struct pcs_x86_jump) way_list;
@@ -11,12 +17,9 @@ typedef PCS_VEC(struct pcs_x86_jump) way_list;
 static way_list ways_to(const struct pcs_x86_function *function, uint32_t at)
 {
     way_list ways = {0};
-    struct pcs_x86_instruction previous;
-    uint32_t from = pcs_x86_previous(function, at);
-    pcs_x86_decode(function, from, &previous);
-    uint32_t states = pcs_x86_falls_through_when(&previous.decoded);
-    if (states)
-        PCS_VEC_PUSH(&ways, (struct pcs_x86_jump){from, at, states});
+    struct pcs_x86_jump step;
+    if (pcs_x86_step_to(function, at, &step))
+        PCS_VEC_PUSH(&ways, step);
 
     size_t count;
     const struct pcs_x86_jump *jumps = pcs_x86_jumps_to(function, at, &count);
@@ -50,22 +53,66 @@ static bool access_on(const struct pcs_x86_function *function, const struct pcs_
     return fuses_with_branch(instruction);
 }
 
-/* `way` is certain where the flags rule out all others, or in a loop, all but its entries. */
-static void rule_out_others(const struct pcs_x86_function *function, const way_list *ways,
-                            const struct pcs_x86_jump *way, struct pcs_x86_plan *plan)
+/* Lists what a sample must rule out to prove `way`. False if none could. */
+static bool list_rivals(const struct pcs_x86_function *function, const way_list *ways,
+                        const struct pcs_x86_jump *way, struct pcs_x86_plan *plan)
 {
+    /* The first two stand for all that have no guard. */
+    plan->rivals[0] = (struct pcs_x86_rival){.possible_when = ~way->taken_when};
+    plan->rivals[1] = (struct pcs_x86_rival){.is_loop_entry = true};
+    plan->rival_count = 2;
+
     struct pcs_map inside = {0};
     bool is_in_loop = ways->count > 1 && pcs_x86_find_loop(function, way, &plan->loop, &inside);
-    plan->certain = plan->certain_in_loop = way->taken_when;
     for (size_t i = 0; i < ways->count; i++) {
         const struct pcs_x86_jump *other = &ways->items[i];
         if (other == way)
             continue;
-        plan->certain &= ~other->taken_when;
-        if (!is_in_loop || pcs_map_find(&inside, other->from))
-            plan->certain_in_loop &= ~other->taken_when;
+        struct pcs_x86_rival rival = {
+            .possible_when = other->taken_when,
+            .is_loop_entry = is_in_loop && !pcs_map_find(&inside, other->from),
+        };
+        if (plan->rival_count < PCS_X86_MAX_RIVALS && i < MAX_WAYS_TRIED &&
+            pcs_x86_find_guard(function, way, other, &rival.guard))
+            plan->rivals[plan->rival_count++] = rival;
+        else
+            plan->rivals[rival.is_loop_entry].possible_when |= rival.possible_when;
     }
     pcs_map_free(&inside);
+    return plan->rivals[0].possible_when != PCS_X86_ANY_FLAGS;
+}
+
+static bool is_same_place(const struct pcs_x86_instruction *first, const ZydisDecodedOperand *a,
+                          const struct pcs_x86_instruction *second, const ZydisDecodedOperand *b)
+{
+    uint64_t drift = pcs_x86_is_ip_relative(a) ? pcs_x86_end_of(second) - pcs_x86_end_of(first) : 0;
+    return a->size == b->size && a->mem.base == b->mem.base && a->mem.index == b->mem.index &&
+           a->mem.scale == b->mem.scale &&
+           (uint64_t)a->mem.disp.value == (uint64_t)b->mem.disp.value + drift &&
+           b->visibility != ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
+           pcs_x86_check_operand(second, b) == PCS_X86_FOUND && !pcs_x86_addresses_bits(first) &&
+           !pcs_x86_addresses_bits(second);
+}
+
+static bool is_written_back(const struct pcs_x86_function *function,
+                            const struct pcs_x86_instruction *load)
+{
+    const ZydisDecodedOperand *source = pcs_x86_memory_operand(load, 0);
+    uint32_t used =
+        1U << pcs_x86_register_of(source->mem.base) | 1U << pcs_x86_register_of(source->mem.index);
+    struct pcs_x86_instruction next = *load;
+    for (int i = 0; i < MAX_UPDATE_INSTRUCTIONS; i++) {
+        if (pcs_x86_registers_written(&next) & used ||
+            pcs_x86_flow_of(&next.decoded) != PCS_X86_FLOW_NEXT ||
+            !pcs_x86_function_holds(function, pcs_x86_end_of(&next)))
+            break;
+        pcs_x86_decode(function, (uint32_t)(pcs_x86_end_of(&next) - function->start), &next);
+        const ZydisDecodedOperand *target = pcs_x86_memory_operand(&next, 0);
+        if (target && pcs_x86_direction_of(target) & PCS_X86_STORE &&
+            is_same_place(load, source, &next, target))
+            return true;
+    }
+    return false;
 }
 
 static enum pcs_x86_result plan_access(const struct pcs_x86_function *function,
@@ -79,6 +126,8 @@ static enum pcs_x86_result plan_access(const struct pcs_x86_function *function,
     plan->instruction = (int32_t)(instruction->address - ip);
     plan->size = operand->size / 8;
     plan->direction = pcs_x86_direction_of(operand);
+    plan->is_written_back =
+        plan->direction == PCS_X86_LOAD && is_written_back(function, instruction);
     return pcs_x86_replay(function, instruction, operand, ip, has_run, &plan->address);
 }
 
@@ -87,17 +136,13 @@ static enum pcs_x86_result plan_by_ways(const struct pcs_x86_function *function,
                                         const way_list *ways, uint32_t at,
                                         struct pcs_x86_plan *plan)
 {
-    enum {
-        MAX_WAYS_TRIED = 8
-    };
     struct pcs_x86_instruction instruction;
     bool has_access = false;
     for (size_t i = 0; i < PCS_MIN(ways->count, MAX_WAYS_TRIED); i++) {
         if (!access_on(function, &ways->items[i], &instruction))
             continue;
         has_access = true;
-        rule_out_others(function, ways, &ways->items[i], plan);
-        if (plan->certain_in_loop)
+        if (list_rivals(function, ways, &ways->items[i], plan))
             return plan_access(function, &instruction, function->start + at, plan);
     }
 

@@ -77,7 +77,7 @@ static pcs_x86_value_id read_register(struct pcs_x86_values *values, ZydisRegist
     enum pcs_x86_register whole = pcs_x86_register_of(name);
     if (whole == PCS_X86_NO_REGISTER)
         return opaque(values, 64);
-    if (name >= ZYDIS_REGISTER_AH && name <= ZYDIS_REGISTER_BH)
+    if (pcs_x86_is_high_byte(name))
         return compute(values, values->registers[whole], PCS_X86_SHR, number(8), 16);
     return values->registers[whole];
 }

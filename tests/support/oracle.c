@@ -35,6 +35,8 @@ struct oracle {
     struct pcs_x86 *x86;
     struct pcs_map places;
     struct truth older, last, next; /* the steps around the present moment */
+    struct pcs_x86_access promised; /* a store that was said to follow a load */
+    unsigned steps_to_keep_promise;
     struct oracle_score *score;
 };
 
@@ -167,7 +169,21 @@ static enum pcs_x86_result check_sample(struct oracle *oracle, const struct plac
                                                          : &oracle->last;
     if (result == PCS_X86_FOUND && !bears_out(truth, registers.ip, &answer))
         report(oracle, sampler == DENSE_SAMPLER ? "sample" : "sparse sample", place, &answer);
+    if (result == PCS_X86_FOUND && answer.is_written_back && !oracle->steps_to_keep_promise) {
+        oracle->promised = answer;
+        oracle->steps_to_keep_promise = 10;
+    }
     return result;
+}
+
+static void check_promise(struct oracle *oracle, const struct place *place)
+{
+    const struct pcs_x86_access *real = &oracle->last.accesses[0], *promised = &oracle->promised;
+    if (real->direction & PCS_X86_STORE && real->address == promised->address &&
+        real->size == promised->size)
+        oracle->steps_to_keep_promise = 0;
+    if (oracle->steps_to_keep_promise && --oracle->steps_to_keep_promise == 0)
+        report(oracle, "write-back", place, promised);
 }
 
 /* As if the last step had tripped a watchpoint on the word in which its access began. */
@@ -207,6 +223,7 @@ void oracle_run(struct stepper *stepper, size_t steps, struct oracle_score *scor
         oracle.next = foresee(place, &stepper->registers);
         score->steps++;
 
+        check_promise(&oracle, place);
         enum pcs_x86_result result = check_sample(&oracle, place, DENSE_SAMPLER);
         if (random_below(&seed, SPARSE_PERIOD) == 0)
             check_sample(&oracle, place, SPARSE_SAMPLER);

@@ -50,7 +50,7 @@ struct example {
 };
 
 #define FOUND(address, size, direction, instruction)                                               \
-    .access = {address, size, PCS_X86_##direction, instruction}
+    .access = {address, size, PCS_X86_##direction, instruction, false}
 #define NONE(reason) .result = PCS_X86_##reason
 #define CHECK(examples) check_examples(examples, PCS_COUNT(examples))
 
@@ -145,6 +145,9 @@ TEST(ways_to_the_ip)
         {"je was not taken", "[7402 8b07 ^c3]", FOUND(RDI, 4, LOAD, -2)},
         {"je may have been taken", "[7402 8b07 ^c3]", NONE(BRANCH_TARGET), .flags = ZERO_FLAG},
         {"jmp", "[eb02 8b07 ^c3]", NONE(BRANCH_TARGET)},
+        {"the other arm ran", "[83ff01 7404 8b03 eb02 8b06 ^c3]", NONE(BRANCH_TARGET)},
+        {"this arm ran", "[83ff01 7504 8b03 eb02 8b06 ^c3]", FOUND(RSI, 4, LOAD, -2)},
+        {"an arm changes that register", "[83ff01 7504 8b3b eb02 8b06 ^c3]", NONE(BRANCH_TARGET)},
         {"jrcxz", "[e302 8b07 ^c3]", NONE(BRANCH_TARGET)},
         {"behind cmp and je", "[3907 7401 ^90 c3]", FOUND(RDI, 4, LOAD, -4)},
         {"the target of cmp and je", "[3907 7401 c3 ^c3]", FOUND(RDI, 4, LOAD, -5),
@@ -161,6 +164,25 @@ TEST(ways_to_the_ip)
         {"no function", "8b07 ^c3", NONE(NO_CODE)},
     };
     CHECK(examples);
+}
+
+static bool is_written_back(const char *code)
+{
+    struct sampler sampler;
+    start(&sampler, code);
+    assert_int_equal(sample(&sampler, 1), PCS_X86_FOUND);
+    pcs_x86_free(sampler.x86);
+    return sampler.access.is_written_back;
+}
+
+TEST(a_load_that_begins_an_update)
+{
+    assert_true(is_written_back("[8b07 ^ffc0 8907 c3]"));
+    assert_true(is_written_back("[8b0510000000 ^ffc0 890508000000 c3]"));
+    assert_false(is_written_back("[8b0510000000 ^ffc0 890510000000 c3]"));
+    assert_false(is_written_back("[8b07 ^48ffc7 8907 c3]")); /* the pointer moves */
+    assert_false(is_written_back("[8b07 ^7402 8907 c3]"));   /* the store is conditional */
+    assert_false(is_written_back("[8b07 ^8807 c3]"));        /* it is narrower */
 }
 
 TEST(a_far_cold_part_jumps_back)
@@ -235,6 +257,7 @@ TEST(watchpoint_traps)
 
 RUN_TESTS(cmocka_unit_test(addressing_modes), cmocka_unit_test(vector_operands),
           cmocka_unit_test(overwritten_registers), cmocka_unit_test(ways_to_the_ip),
+          cmocka_unit_test(a_load_that_begins_an_update),
           cmocka_unit_test(a_far_cold_part_jumps_back),
           cmocka_unit_test(a_register_that_holds_the_ip_may_have_been_jumped_through),
           cmocka_unit_test(a_loop_that_is_entered_in_the_middle),
