@@ -138,7 +138,8 @@ static void set_access(struct pcs_addresses *addresses, uint32_t pid, uint64_t i
 {
     sample->addr = access->address;
     sample->size = access->size;
-    sample->op = op_of(access->direction & PCS_X86_LOAD, access->direction & PCS_X86_STORE);
+    sample->op = op_of(access->direction & PCS_X86_LOAD,
+                       access->direction & PCS_X86_STORE || access->is_written_back);
     sample->access = pcs_resolver_frame(addresses->resolver, pid,
                                         ip + (uint64_t)(int64_t)access->instruction, 0);
 }

@@ -50,41 +50,13 @@ struct pcs_cfi *pcs_object_cfi(struct pcs_object *object)
     return object->cfi;
 }
 
-static bool function_at(void *context, uint64_t address, uint64_t *start, uint64_t *size)
+static struct pcs_symtab *lend_symtab(void *object)
 {
-    struct pcs_object *object = context;
-    uint64_t offset;
-    if (!pcs_elf_offset_of(object->elf, address, &offset))
-        return false;
-    struct pcs_elf_function function;
-    if (pcs_elf_function_at(object->elf, offset, &function)) {
-        *start = function.address;
-        *size = function.size;
-        return true;
-    }
-    struct pcs_symtab *symtab = pcs_object_symtab(object);
-    struct pcs_symtab_entry entry;
-    if (!symtab || !pcs_symtab_function(symtab, offset, &entry))
-        return false;
-    *start = address - (offset - entry.start);
-    *size = entry.size;
-    return true;
-}
-
-static bool read_bytes(void *context, uint64_t address, void *bytes, size_t size)
-{
-    const struct pcs_object *object = context;
-    uint64_t offset;
-    return pcs_elf_offset_of(object->elf, address, &offset) &&
-           pcs_elf_read(object->elf, offset, bytes, size);
+    return pcs_object_symtab(object);
 }
 
 struct pcs_x86_code pcs_object_code(struct pcs_object *object)
 {
-    return (struct pcs_x86_code){
-        .id = object->serial,
-        .context = object,
-        .function_at = function_at,
-        .read = read_bytes,
-    };
+    object->code = (struct pcs_machine_code){object->elf, lend_symtab, object};
+    return pcs_machine_code_lend(&object->code, object->serial);
 }

@@ -4,9 +4,8 @@
 
 #include "base/map.h"
 #include "elf/elf.h"
-#include "symbol/symtab.h"
+#include "symbol/machine_code.h"
 #include "unwind/unwind.h"
-#include "x86/code.h"
 
 struct pcs_object {
     uint64_t serial;
@@ -22,6 +21,7 @@ struct pcs_object {
 
     struct pcs_symtab *symtab;
     struct pcs_cfi *cfi;
+    struct pcs_machine_code code;
 };
 
 /* Drops the file and all that was read from it. */
