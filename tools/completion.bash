@@ -6,20 +6,21 @@ _pcs_options() {
     "$1" --help 2>/dev/null | sed -nE 's/^ +(-[[:alnum:]], )?(--[[:alnum:]-]+=?).*/\2/p'
 }
 
-# Prints how --help names the value of an option: "KEY" for --sort=KEY,... or "fp|none".
-_pcs_value_name() {
-    "$1" --help 2>/dev/null |
-        sed -nE "s/\[,[A-Z]+\]//; s/^ +(-[[:alnum:]], )?$2\[?=([[:alnum:]|_-]+).*/\2/p"
-}
-
-# Prints the words that an option takes: those of "a|b", or those of the paragraph "KEY is one of".
+# Prints the words that an option takes. --help gives them in one of three ways: "--x=a|b", or
+# "--x=NAME  a, b or c", or "--x=NAME" with a sentence "NAME is one of: a, b." further down.
 _pcs_values() {
-    local name
-    name=$(_pcs_value_name "$1" "$2")
+    local help line name rest
+    help=$("$1" --help 2>/dev/null | sed -E 's/\[,[A-Z]+\]| \([^)]*\)//g')
+    line=$(sed -nE "s/^ +(-[[:alnum:]], )?$2\[?=//p" <<<"$help")
+    read -r name rest <<<"$line"
+    name=${name%%[],]*}
     if [[ $name == *'|'* ]]; then
         echo "${name//|/ }"
-    elif [[ $name ]]; then
-        "$1" --help | tr '\n' ' ' | sed -nE "s/.* $name is one of:([^.]*).*/\1/p" | tr , ' '
+    elif [[ $rest =~ ^([[:alnum:]]+,\ )+[[:alnum:]]+\ or\ [[:alnum:]]+$ ]]; then
+        rest=${rest/ or / }
+        echo "${rest//,/}"
+    elif [[ $help =~ $name\ is\ one\ of:([^.]*) && $name ]]; then
+        echo "${BASH_REMATCH[1]//,/}"
     fi
 }
 

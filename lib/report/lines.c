@@ -9,7 +9,7 @@ struct pcs_line_shares pcs_shared_lines(const struct pcs_table *table)
     struct pcs_map weights = {0}; /* its entries are in step with the shares */
     for (size_t i = 0; i < table->row_count; i++) {
         const struct pcs_line *line = table->rows[i].line;
-        if (!line || line->threads < 2 || line->sharing == PCS_SHARING_PRIVATE)
+        if (!line || line->threads < 2 || (line->sharing == PCS_SHARING_PRIVATE && !line->one_cpu))
             continue;
         pcs_map_add(&weights, (uintptr_t)line)->number += table->rows[i].self.weight;
         if (weights.entries.count > shares.count)

@@ -16,7 +16,8 @@ struct pcs_line_shares {
     size_t count, capacity;
 };
 
-/* The lines that several threads use and that are not private, in the order of their first rows. */
+/* The lines that several threads use, or might, at the same time, in the order of their first rows.
+ */
 struct pcs_line_shares pcs_shared_lines(const struct pcs_table *table);
 
 #endif

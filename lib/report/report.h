@@ -27,8 +27,9 @@ struct pcs_report {
     uint64_t top;         /* rows in each table; 0 for all */
     double percent_limit; /* lighter rows are left out */
     enum pcs_tree_order tree_order;
-    double branch_limit; /* in percent of the event: lighter branches of a tree are left out */
-    bool keys_chosen;    /* by the user, rather than by default */
+    /* A branch of a tree is shown if it holds either percentage: of the event, or of its row. */
+    double branch_limit, row_branch_limit; /* the second may be 0 for none */
+    bool keys_chosen;                      /* by the user, rather than by default */
 
     struct pcs_notes notes;
 };

@@ -96,23 +96,32 @@ static void remark_on_stacks(struct pcs_printer *printer, const struct pcs_view 
     if (table->missing_stacks)
         remark_on_count(printer, table, table->missing_stacks, "no user stack", "");
     if (report->tree_order != PCS_TREE_NONE && report->branch_limit > 0)
-        pcs_printer_paragraph(printer, INDENT, PCS_STYLE_FAINT,
-                              "Trees are %s first, without branches under %g%% (--percent-limit=0 "
-                              "shows all).",
-                              report->tree_order == PCS_TREE_CALLER_FIRST ? "caller" : "callee",
-                              report->branch_limit);
+        pcs_printer_paragraph(
+            printer, INDENT, PCS_STYLE_FAINT,
+            "Trees are %s first, without their smallest branches; --percent-limit=0 shows all.",
+            report->tree_order == PCS_TREE_CALLER_FIRST ? "caller" : "callee");
 }
 
 /* "2 threads, private" reads as a contradiction, so it is explained where it stands out. */
-static bool has_shared_private_line(const struct pcs_view *view)
+static void remark_on_private_lines(struct pcs_printer *printer, const struct pcs_view *view)
 {
+    bool took_turns = false, on_one_cpu = false;
     for (size_t i = 0; i < view->rows.count; i++) {
         const struct pcs_row *row = view->rows.items[i];
-        if (row->line && row->line->threads > 1 && row->line->sharing == PCS_SHARING_PRIVATE &&
-            pcs_percent(row->self.weight, view->table->total.weight) >= 1)
-            return true;
+        if (!row->line || pcs_percent(row->self.weight, view->table->total.weight) < 1)
+            continue;
+        took_turns |= row->line->threads > 1 && row->line->sharing == PCS_SHARING_PRIVATE;
+        on_one_cpu |= row->line->one_cpu;
     }
-    return false;
+    if (on_one_cpu)
+        pcs_printer_paragraph(
+            printer, INDENT, PCS_STYLE_NOTABLE,
+            "Some lines are private only because their threads took turns on one CPU. To see "
+            "whether they contend, record again with more free CPUs.");
+    else if (took_turns)
+        pcs_printer_paragraph(
+            printer, INDENT, PCS_STYLE_FAINT,
+            "A line of several threads is private if they never used it at the same time.");
 }
 
 void pcs_text_remarks(struct pcs_printer *printer, const struct pcs_view *view)
@@ -123,10 +132,7 @@ void pcs_text_remarks(struct pcs_printer *printer, const struct pcs_view *view)
         remark_on_addresses(printer, view->table);
     if (result->has_stacks || result->has_children || (keys & PCS_KEY_BIT(PCS_KEY_CALLCHAIN)))
         remark_on_stacks(printer, view);
-    if (has_shared_private_line(view))
-        pcs_printer_paragraph(printer, INDENT, PCS_STYLE_FAINT,
-                              "A line of several threads is private if they were never seen to use "
-                              "it at the same time.");
+    remark_on_private_lines(printer, view);
     if (view->baseline)
         pcs_printer_paragraph(printer, INDENT, PCS_STYLE_FAINT,
                               "delta is the change in %s; ~ is within sampling noise.",

@@ -223,9 +223,10 @@ static struct pcs_line_shares lines_to_detail(const struct pcs_view *view)
     for (size_t i = 0; i < shares.count && view->rows.count; i++) {
         struct pcs_line_share share = shares.items[i];
         bool shown = &view->table->rows[share.first_row] <= view->rows.items[view->rows.count - 1];
-        bool matters = share.line->sharing == PCS_SHARING_NO_WRITE_SEEN
-                           ? share.percent >= least_read_only_percent
-                           : share.line->sharing != PCS_SHARING_UNKNOWN;
+        enum pcs_sharing sharing = share.line->sharing;
+        bool matters =
+            sharing == PCS_SHARING_FALSE || sharing == PCS_SHARING_TRUE ||
+            (sharing == PCS_SHARING_NO_WRITE_SEEN && share.percent >= least_read_only_percent);
         if (shown && matters)
             shares.items[kept++] = share;
     }

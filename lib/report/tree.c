@@ -48,8 +48,6 @@ struct pcs_tree *pcs_tree_new(const struct pcs_view *view)
     tree->view = view;
     tree->calls = result->calls;
     tree->inward = view->report->tree_order == PCS_TREE_CALLER_FIRST;
-    double least = ceil((double)view->table->total.weight * view->report->branch_limit / 100);
-    tree->least_weight = least < 0x1p64 ? (uint64_t)least : UINT64_MAX;
     tree->marks = pcs_alloc(result->call_count + 1, sizeof *tree->marks);
     tree->name_of_site = pcs_alloc(result->site_count + 1, sizeof(uint32_t));
     tree->slot_of_name = pcs_alloc(result->site_count + 1, sizeof(uint32_t));
@@ -206,11 +204,21 @@ static void gather_marks(struct pcs_tree *tree)
     }
 }
 
+static uint64_t least_weight_of(const struct pcs_view *view, const struct pcs_row *row)
+{
+    const struct pcs_report *report = view->report;
+    double least = (double)view->table->total.weight * report->branch_limit / 100;
+    if (report->row_branch_limit > 0)
+        least = fmin(least, (double)row->children.weight * report->row_branch_limit / 100);
+    return least < 0x1p64 ? (uint64_t)ceil(least) : UINT64_MAX;
+}
+
 void pcs_tree_begin(struct pcs_tree *tree, const struct pcs_row *row)
 {
     for (size_t i = 0; i < tree->marked.count; i++)
         tree->marks[tree->marked.items[i]] = (struct mark){0};
     tree->marked.count = tree->strands.count = tree->waiting.count = 0;
+    tree->least_weight = least_weight_of(tree->view, row);
     if (row->children.weight < tree->least_weight)
         return;
     mark_row(tree, row);

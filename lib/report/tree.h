@@ -1,6 +1,6 @@
 /*
  * Walks the call tree under a row, heaviest branch first. Branches are worked out only as they are
- * reached, so those below the report's `branch_limit` cost next to nothing.
+ * reached, so those below the report's limits cost next to nothing.
  *
  * Caller first, the tree runs from the outermost frames in to the sampled ones; with children, from
  * the row's own frame in to its callees. Callee first, it runs from the row's frame outward.

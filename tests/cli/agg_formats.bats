@@ -225,3 +225,9 @@ END
         assert_contains "$output" "No space left"
     done
 }
+
+@test "a light row still gets its tree, unless a limit is given" {
+    printf '%s\n' '999 main;heavy' '1 main;seldom;light' | stream in.pcs
+    assert_contains "$(pcap-agg -g in.pcs)" seldom
+    assert_lacks "$(pcap-agg --call-graph=caller,0.5 in.pcs)" seldom
+}

@@ -161,3 +161,13 @@ misses='{"addr": "0x1008", "field": "struct stats.misses",
     run -2 pcap-agg --fail-on-false-sharing no_data.pcs
     assert_contains "$output" "too few samples to judge"
 }
+
+@test "threads that had only one CPU between them cannot be judged" {
+    contended in.pcs "$hits" "$misses"
+    pcap-cat --format=jsonl in.pcs |
+        jq -c 'if .type == "sample" then (.time / 4e6 | floor % 2) as $turn
+               | select(.tid == 8 + $turn) | .cpu = 0 else . end' | pcap-cat --format=pcs -o one.pcs
+    run -2 pcap-agg --fail-on-false-sharing one.pcs
+    assert_contains "$output" "private only because their threads took turns on one CPU"
+    assert_contains "$output" "cannot judge [heap]"
+}

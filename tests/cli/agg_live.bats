@@ -8,7 +8,7 @@ phases() {
     stream phases.pcs <<'END'
 40 main;early {"time": 500000000}
 20 main;late {"time": 1500000000}
-10 main;late {"time": 240000000}
+10 main;late {"time": 2100000000}
 END
 }
 
@@ -24,7 +24,7 @@ END
     assert_equal "$(cut -d, -f2,6,7 <<<"$output")" "samples,symbol,from
 40,early,0
 20,late,0
-10,late,400000000"
+10,late,1000000000"
     run -0 pcap-agg --live phases.pcs
     assert_contains "$output" "--- 1.000 s to 2.000 s ---"
     assert_lacks "$output" $'\e'
@@ -50,10 +50,10 @@ END
     (($(wc -l <screen) == 11 && $(wc -L <screen) < 60))
 }
 
-# Writes a recording in which every 20 ms has a new process with a new stack.
+# Writes a recording in which every 10 ms has a new process with a new stack.
 churn() {
     awk -v count="$1" 'BEGIN { for (i = 1; i <= count; i++) {
-        task = sprintf("\"time\":%.0f,\"pid\":%d", i * 2e7, i + 1)
+        task = sprintf("\"time\":%.0f,\"pid\":%d", i * 1e7, i + 1)
         printf "{\"type\":\"sample\",%s,\"comm\":\"p%d\",\"event\":\"cpu-clock\",\"stack\":", task, i
         printf "[{\"symbol\":\"f%d\"},{\"symbol\":\"g%d\"}]}\n{\"type\":\"exit\",%s}\n", i, i, task
     } }' | pcap-cat --format=pcs -o "$1.pcs"
@@ -62,13 +62,13 @@ churn() {
 @test "memory is the same after ten times as many new processes and stacks" {
     need_plain_build
     need_command script
-    churn 4000
-    churn 40000
-    for count in 4000 40000; do
+    churn 10000
+    churn 100000
+    for count in 10000 100000; do
         /usr/bin/time -f %M -o piped.$count pcap-agg --live -g $count.pcs >/dev/null
         on_terminal "/usr/bin/time -f %M -o drawn.$count pcap-agg --live -g $count.pcs" >/dev/null
     done
     head piped.* drawn.*
-    (($(<piped.40000) * 10 <= $(<piped.4000) * 12))
-    (($(<drawn.40000) * 10 <= $(<drawn.4000) * 12))
+    (($(<piped.100000) * 10 <= $(<piped.10000) * 12))
+    (($(<drawn.100000) * 10 <= $(<drawn.10000) * 12))
 }

@@ -120,11 +120,30 @@ static uint64_t inspected_samples(const struct pcs_table *table)
            table->no_address[PCS_NO_ADDRESS_NO_ACCESS];
 }
 
+static bool are_apart(const struct pcs_line_access *a, const struct pcs_line_access *b)
+{
+    return a->offset + PCS_MAX(a->size, 1) <= b->offset ||
+           b->offset + PCS_MAX(b->size, 1) <= a->offset;
+}
+
+/* It lacks only a second CPU: one thread writes beside the bytes that another uses. */
+static bool would_share_falsely(const struct pcs_line *line)
+{
+    for (size_t i = 0; line->one_cpu && i < line->access_count; i++) {
+        const struct pcs_line_access *writer = &line->accesses[i];
+        for (size_t j = 0; writer->writes && j < line->access_count; j++)
+            if (line->accesses[j].tid != writer->tid && are_apart(writer, &line->accesses[j]))
+                return true;
+    }
+    return false;
+}
+
 enum pcs_exit gate_on_false_sharing(const struct settings *settings,
                                     const struct pcs_result *result)
 {
     uint64_t inspected = 0;
     size_t tripped = 0, undecided = 0;
+    const struct pcs_line *starved = NULL;
     for (size_t i = 0; i < result->table_count; i++) {
         struct pcs_line_shares shares = pcs_shared_lines(&result->tables[i]);
         for (size_t j = 0; j < shares.count; j++) {
@@ -135,6 +154,8 @@ enum pcs_exit gate_on_false_sharing(const struct settings *settings,
                 name_false_sharing(settings, &result->tables[i], &shares.items[j]);
             tripped += sharing == PCS_SHARING_FALSE;
             undecided += sharing == PCS_SHARING_UNKNOWN;
+            if (!starved && would_share_falsely(shares.items[j].line))
+                starved = shares.items[j].line;
         }
         free(shares.items);
         inspected += inspected_samples(&result->tables[i]);
@@ -147,6 +168,13 @@ enum pcs_exit gate_on_false_sharing(const struct settings *settings,
             "--fail-on-false-sharing: too few samples to judge: %" PRIu64 " tell which "
             "data they touched, where %d are needed; record for longer, without --no-data",
             inspected, LEAST_INSPECTED);
+        return PCS_EXIT_TROUBLE;
+    }
+    if (starved) {
+        pcs_cli_error(&settings->cli,
+                      "--fail-on-false-sharing: cannot judge %s, whose threads took turns on one "
+                      "CPU; record with at least two free CPUs",
+                      starved->label);
         return PCS_EXIT_TROUBLE;
     }
     if (undecided)

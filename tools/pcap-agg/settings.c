@@ -4,7 +4,8 @@
 
 #include "base/clock.h"
 
-static const double default_branch_limit = 0.5, default_false_sharing_percent = 1;
+static const double default_branch_limit = 0.5, default_row_branch_limit = 10;
+static const double default_false_sharing_percent = 1;
 
 static bool take_keys(void *target, const char *text, struct pcs_error *error)
 {
@@ -78,7 +79,7 @@ static const struct pcs_option report_options[] = {
     {"no-children", 0, NULL, "do not (the default)", take_no_children, AT(profile.children)},
     {NULL, 'g', NULL, "show a call tree under each row, callers first", take_tree, AT(tree)},
     {"call-graph", 0, "[caller|callee[,PERCENT]]",
-     "the same in either order, down to branches of PERCENT (default 0.5)", take_tree, AT(tree)},
+     "the same in either order, down to branches of PERCENT", take_tree, AT(tree)},
     {"top", 'n', "N", "show only the first N rows of each event", pcs_take_positive, AT(top)},
     {"percent-limit", 0, "PERCENT", "leave out lighter rows and branches", take_threshold,
      AT(percent_limit)},
@@ -145,11 +146,10 @@ static void choose_default_keys(struct settings *settings)
     pcs_keys_add(keys, PCS_KEY_SYMBOL);
 }
 
-static double branch_limit(const struct settings *settings)
+/* With one given, it alone decides which branches of a tree are shown. */
+static const struct threshold *branch_limit(const struct settings *settings)
 {
-    if (settings->tree.limit.given)
-        return settings->tree.limit.percent;
-    return settings->percent_limit.given ? settings->percent_limit.percent : default_branch_limit;
+    return settings->tree.limit.given ? &settings->tree.limit : &settings->percent_limit;
 }
 
 static void fill_defaults(struct settings *settings)
@@ -172,7 +172,7 @@ static void fill_defaults(struct settings *settings)
                       (profile->children && settings->base_path);
     profile->lines = traits & PCS_FORMAT_OF_LINES;
     /* A diff may join several light rows into one that is heavy enough for a tree. */
-    profile->passage_limit = settings->base_path ? 0 : branch_limit(settings);
+    profile->passage_limit = settings->base_path ? 0 : branch_limit(settings)->percent;
     profile->fades = settings->live;
     profile->filter_keys = (selection->pids.count ? PCS_KEY_BIT(PCS_KEY_PID) : 0) |
                            (selection->tids.count ? PCS_KEY_BIT(PCS_KEY_TID) : 0) |
@@ -271,12 +271,14 @@ enum pcs_diff_by settings_diff_by(const struct settings *settings)
 
 struct pcs_report settings_report(const struct settings *settings, const struct pcs_result *result)
 {
+    const struct threshold *limit = branch_limit(settings);
     return (struct pcs_report){
         .result = result,
         .top = settings->top,
         .percent_limit = settings->percent_limit.percent,
         .tree_order = settings->tree.order,
-        .branch_limit = branch_limit(settings),
+        .branch_limit = limit->given ? limit->percent : default_branch_limit,
+        .row_branch_limit = limit->given ? 0 : default_row_branch_limit,
         .keys_chosen = settings->keys_chosen,
         .notes = pcs_cli_notes(&settings->cli),
     };
