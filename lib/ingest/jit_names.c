@@ -115,7 +115,8 @@ static struct process *get_process(struct pcs_jit_names *names, uint32_t pid, ui
     return process;
 }
 
-void pcs_jit_names_fill(struct pcs_jit_names *names, uint32_t pid, struct pcs_frame *frame)
+void pcs_jit_names_fill(struct pcs_jit_names *names, uint32_t pid, uint64_t address,
+                        struct pcs_frame *frame)
 {
     struct pcs_dict *dict = names->outlet->dict;
     struct process *process = get_process(names, pid, pcs_dict_module(dict, frame->module)->space);
@@ -124,7 +125,6 @@ void pcs_jit_names_fill(struct pcs_jit_names *names, uint32_t pid, struct pcs_fr
     if (process->read_at <= process->hit_at)
         update(names, process);
 
-    uint64_t address = frame->offset - (frame->flags & PCS_FRAME_RETURN ? 1 : 0);
     struct pcs_jit_function function;
     if (pcs_jit_map_find(&process->file.map, address, &function))
         frame->symbol = add_symbol(dict, &function);

@@ -15,8 +15,9 @@ struct pcs_jit_names *pcs_jit_names_new(const struct pcs_machine *machine,
                                         struct pcs_outlet *outlet);
 void pcs_jit_names_free(struct pcs_jit_names *names);
 
-/* Sets the symbol of a frame in a JIT module, if it is known. */
-void pcs_jit_names_fill(struct pcs_jit_names *names, uint32_t pid, struct pcs_frame *frame);
+/* Sets the symbol of the frame at `address` in a JIT module, if it is known. */
+void pcs_jit_names_fill(struct pcs_jit_names *names, uint32_t pid, uint64_t address,
+                        struct pcs_frame *frame);
 
 /* Reads what the maps have gained. True if frames that were named may now have other names. */
 bool pcs_jit_names_update(struct pcs_jit_names *names);

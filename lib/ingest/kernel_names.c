@@ -153,10 +153,9 @@ static bool find_listed(struct pcs_kernel_names *names, uint64_t address,
     return find_listed(names, address, function);
 }
 
-void pcs_kernel_names_fill(struct pcs_kernel_names *names, struct pcs_dict *dict,
+void pcs_kernel_names_fill(struct pcs_kernel_names *names, struct pcs_dict *dict, uint64_t address,
                            struct pcs_frame *frame)
 {
-    uint64_t address = frame->offset - (frame->flags & PCS_FRAME_RETURN ? 1 : 0);
     const struct pcs_mapping *announced = pcs_space_find(&names->announced, address);
     struct pcs_kernel_function function;
     if (announced) {

@@ -16,8 +16,8 @@ char *pcs_kernel_names_map(struct pcs_kernel_names *names, const struct pcs_perf
 /* Takes note of code, such as a BPF program, that came or went. */
 void pcs_kernel_names_change(struct pcs_kernel_names *names, const struct pcs_perf_ksymbol *change);
 
-/* Sets the frame's symbol and module, if they are known. */
-void pcs_kernel_names_fill(struct pcs_kernel_names *names, struct pcs_dict *dict,
+/* Sets the symbol and module of the frame at `address`, if they are known. */
+void pcs_kernel_names_fill(struct pcs_kernel_names *names, struct pcs_dict *dict, uint64_t address,
                            struct pcs_frame *frame);
 
 #endif

@@ -1,7 +1,6 @@
 /* Puts a sample together from what the other parts make of it, and counts it. */
 #include "ingest/object_names.h"
 #include "ingest/state.h"
-#include "resolve/memory.h"
 
 static const enum pcs_mode modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
     [PERF_RECORD_MISC_KERNEL] = PCS_MODE_KERNEL,
@@ -11,39 +10,32 @@ static const enum pcs_mode modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
     [PERF_RECORD_MISC_GUEST_USER] = PCS_MODE_GUEST_USER,
 };
 
-/* An import's binaries are for pcap-sym to find. Only the vDSO is in no file. */
-static bool keeps_names_of(const struct pcs_ingest *ingest, const struct pcs_module *module)
+/* The binary at `address`, if its names may be ours to keep. An import's are for pcap-sym. */
+static struct pcs_object *object_to_name(struct pcs_ingest *ingest, uint32_t pid, uint64_t address,
+                                         pcs_module_id module)
 {
-    return ingest->machine.source == PCS_INGEST_LIVE || module->kind == PCS_MODULE_VDSO;
+    if (ingest->machine.source != PCS_INGEST_LIVE &&
+        pcs_dict_module(ingest->outlet.dict, module)->kind != PCS_MODULE_VDSO)
+        return NULL;
+    const struct pcs_mapping *code =
+        pcs_space_find(pcs_resolver_space(ingest->resolver, pid), address);
+    return code ? pcs_objects_get(ingest->objects, pid, code) : NULL;
 }
 
-void pcs_ingest_name_frame(void *context, uint32_t pid, const struct pcs_mapping *mapping,
-                           struct pcs_frame *frame)
+void pcs_ingest_name_frame(void *context, uint32_t pid, uint64_t address, struct pcs_frame *frame)
 {
     struct pcs_ingest *ingest = context;
     struct pcs_dict *dict = ingest->outlet.dict;
-    const struct pcs_module module = *pcs_dict_module(dict, frame->module);
-    if (!frame->module)
-        return;
-    if (module.kind == PCS_MODULE_KERNEL) {
-        pcs_kernel_names_fill(ingest->kernel_names, dict, frame);
-        return;
-    }
-    struct pcs_object *object =
-        keeps_names_of(ingest, &module) ? pcs_objects_get(ingest->objects, pid, mapping) : NULL;
-    if (object) {
+    uint32_t kind = pcs_dict_module(dict, frame->module)->kind;
+    if (kind == PCS_MODULE_KERNEL) {
+        pcs_kernel_names_fill(ingest->kernel_names, dict, address, frame);
+    } else if (kind == PCS_MODULE_JIT) {
+        pcs_jit_names_fill(ingest->jit_names, pid, address, frame);
+    } else {
+        struct pcs_object *object = object_to_name(ingest, pid, address, frame->module);
         uint64_t offset = frame->offset - (frame->flags & PCS_FRAME_RETURN ? 1 : 0);
-        frame->symbol = pcs_object_hit_code(object, dict, offset);
-    } else if (!module.identity && pcs_memory_may_be_jit(mapping->backing)) {
-        if (module.kind != PCS_MODULE_JIT) {
-            uint32_t space = pcs_resolver_space(ingest->resolver, pid)->id;
-            *frame = (struct pcs_frame){
-                .offset = frame->offset - mapping->pgoff + mapping->start,
-                .module = pcs_memory_jit_module(dict, space),
-                .flags = frame->flags,
-            };
-        }
-        pcs_jit_names_fill(ingest->jit_names, pid, frame);
+        if (object)
+            frame->symbol = pcs_object_hit_code(object, dict, offset);
     }
 }
 
@@ -51,11 +43,10 @@ static void name_variable(struct pcs_ingest *ingest, uint32_t pid, struct pcs_sa
 {
     struct pcs_dict *dict = ingest->outlet.dict;
     const struct pcs_region region = *pcs_dict_region(dict, sample->region);
-    if (!region.module || !keeps_names_of(ingest, pcs_dict_module(dict, region.module)))
+    if (!region.module)
         return;
-    const struct pcs_mapping *code =
-        pcs_space_find(pcs_resolver_space(ingest->resolver, pid), region.base + region.code_offset);
-    struct pcs_object *object = code ? pcs_objects_get(ingest->objects, pid, code) : NULL;
+    struct pcs_object *object =
+        object_to_name(ingest, pid, region.base + region.code_offset, region.module);
     if (object)
         sample->variable =
             pcs_object_hit_data(object, dict, sample->addr - region.base, region.code_offset);

@@ -149,7 +149,7 @@ static bool find_code(void *context, uint64_t address, struct pcs_unwind_code *c
         .end = mapping->end,
         .pgoff = mapping->pgoff,
         .cfi = object ? pcs_object_cfi(object) : NULL,
-        .anonymous = !object && pcs_memory_may_be_jit(mapping->backing),
+        .anonymous = pcs_memory_is_jit(mapping->backing),
     };
     return true;
 }

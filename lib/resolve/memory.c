@@ -4,7 +4,7 @@
 
 enum {
     MAX_SEGMENT_GAP = 2 << 20, /* linkers align segments to a huge page at most */
-    MAX_BSS_PIECES = 8,        /* mprotect and madvise split it */
+    MAX_PIECES = 8,            /* of code or .bss, which mprotect and madvise split */
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -47,11 +47,13 @@ bool pcs_memory_is_file(const char *path)
     return kind == PCS_REGION_FILE || kind == PCS_REGION_SPECIAL;
 }
 
-bool pcs_memory_may_be_jit(const struct pcs_backing *backing)
+bool pcs_memory_is_jit(const struct pcs_backing *backing)
 {
+    if (!backing->is_file)
+        return true;
     /* Some runtimes map their code twice, to write it in one place and run it in another. */
-    return !backing->is_file || starts_with(backing->path, "/memfd:") ||
-           starts_with(backing->path, "/SYSV");
+    return !*backing->identity &&
+           (starts_with(backing->path, "/memfd:") || starts_with(backing->path, "/SYSV"));
 }
 
 pcs_module_id pcs_memory_jit_module(struct pcs_dict *dict, uint32_t space)
@@ -64,7 +66,7 @@ pcs_module_id pcs_memory_jit_module(struct pcs_dict *dict, uint32_t space)
 pcs_module_id pcs_memory_module(struct pcs_dict *dict, const struct pcs_space *space,
                                 const struct pcs_backing *backing)
 {
-    if (!backing->is_file)
+    if (pcs_memory_is_jit(backing))
         return pcs_memory_jit_module(dict, space->id);
     struct pcs_module module = {
         .kind = *backing->path == '[' ? PCS_MODULE_VDSO : PCS_MODULE_FILE,
@@ -79,7 +81,7 @@ pcs_module_id pcs_memory_module(struct pcs_dict *dict, const struct pcs_space *s
 static const struct pcs_mapping *code_of_file(const struct pcs_space *space,
                                               const struct pcs_mapping *mapping)
 {
-    if (mapping->backing->shared)
+    if (mapping->backing->shared || pcs_memory_is_jit(mapping->backing))
         return NULL;
     if (mapping->backing->executable)
         return mapping;
@@ -99,7 +101,7 @@ static const struct pcs_mapping *code_of_file(const struct pcs_space *space,
 static const struct pcs_mapping *code_of_bss(const struct pcs_space *space,
                                              const struct pcs_mapping *mapping)
 {
-    for (int piece = 0; piece < MAX_BSS_PIECES; piece++) {
+    for (int piece = 0; piece < MAX_PIECES; piece++) {
         const struct pcs_mapping *before = pcs_space_before(space, mapping->start);
         if (!before || mapping->start - before->end > MAX_SEGMENT_GAP)
             return NULL;
@@ -110,6 +112,19 @@ static const struct pcs_mapping *code_of_bss(const struct pcs_space *space,
         mapping = before;
     }
     return NULL;
+}
+
+/* A binary can have several code mappings, and all of its data must count from the same one. */
+static const struct pcs_mapping *first_code(const struct pcs_space *space,
+                                            const struct pcs_mapping *code)
+{
+    for (int piece = 0; piece < MAX_PIECES; piece++) {
+        const struct pcs_mapping *before = pcs_space_binary_before(space, code->start);
+        if (!before || !same_file(before->backing, code->backing) || before->pgoff >= code->pgoff)
+            break;
+        code = before;
+    }
+    return code;
 }
 
 /* Without an inode, the build-id or the path must tell files apart. Nameless memory is its own. */
@@ -151,6 +166,7 @@ pcs_region_id pcs_memory_region(struct pcs_dict *dict, const struct pcs_space *s
         code = code_of_bss(space, mapping);
     }
     if (code) {
+        code = first_code(space, code);
         region.module = pcs_memory_module(dict, space, code->backing);
         region.base = code->start - code->pgoff;
         region.code_offset = code->pgoff;

@@ -8,8 +8,8 @@
 /* Whether a mapping's name is that of a file, or of an image like the vDSO. */
 bool pcs_memory_is_file(const char *path);
 
-/* Whether it is the kind of memory that code is generated in. */
-bool pcs_memory_may_be_jit(const struct pcs_backing *backing);
+/* Whether code in this memory was generated there, rather than loaded from a binary. */
+bool pcs_memory_is_jit(const struct pcs_backing *backing);
 
 /* The module for all the generated code of an address space. */
 pcs_module_id pcs_memory_jit_module(struct pcs_dict *dict, uint32_t space);

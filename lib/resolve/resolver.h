@@ -61,11 +61,10 @@ const struct pcs_space *pcs_resolver_space(struct pcs_resolver *resolver, uint32
 const struct pcs_tasks *pcs_resolver_tasks(const struct pcs_resolver *resolver);
 
 /*
- * May change a frame that pcs_resolver_frame is about to add. `mapping` holds it, or is NULL. It
- * is called at least once for each distinct frame and epoch, and seldom more often.
+ * May change a frame that has a module and is about to be added. `address` lies in its instruction.
+ * It is called at least once for each distinct frame and epoch, and seldom more often.
  */
-typedef void pcs_frame_hook(void *context, uint32_t pid, const struct pcs_mapping *mapping,
-                            struct pcs_frame *frame);
+typedef void pcs_frame_hook(void *context, uint32_t pid, uint64_t address, struct pcs_frame *frame);
 
 void pcs_resolver_set_hook(struct pcs_resolver *resolver, pcs_frame_hook *hook, void *context);
 

@@ -158,6 +158,7 @@ TEST(data_and_bss_are_anchored_to_their_own_copy_of_a_binary)
     load_library(0x10000);
     load_library(0x16000);
     map(10, 0x1b000, 0x1000, 0, "r--p", 0, "//anon");
+    map(10, 0x18000, 0x1000, 0x1800, "r-xp", 5, "/lib/a.so");
     for (uint64_t address = 0x10000; address < 0x1c000; address += 0x1000) {
         struct pcs_region region = region_at(10, address);
         assert_string_equal(path_of(region.module), "/lib/a.so");
@@ -195,7 +196,9 @@ TEST(other_code_has_modules_of_its_own)
     map(10, 0x7000, 0x1000, 0x7000, "r-xp", 0, "[vdso]");
     map(10, 0x9000, 0x1000, 0x9000, "rwxp", 0, "//anon");
     map(PCS_UNKNOWN, 0xffffffffc0000000, 0x1000, 0, "r-xp", 0, "[ext4]");
+    map(10, 0xa000, 0x1000, 0, "r-xs", 3, "/memfd:doublemapper (deleted)");
     fork_process(11, 10, 0);
+    assert_int_equal(frame_at(10, 0xa010, 0).module, frame_at(10, 0x9010, 0).module);
     assert_int_equal(frame_at(10, 0x7010, 0).offset, 0x10);
     assert_int_equal(frame_at(10, 0x7010, 0).module, frame_at(11, 0x7010, 0).module);
     assert_int_not_equal(frame_at(10, 0x9010, 0).module, frame_at(11, 0x9010, 0).module);

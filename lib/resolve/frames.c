@@ -1,0 +1,196 @@
+/* Addresses of code to frames, and back. */
+#include "resolve/memory.h"
+#include "resolve/state.h"
+
+enum {
+    /* A process with more binaries below a frame's than this has the frame's address stored. */
+    MAX_BINARIES_SCANNED = 4096,
+    SPAN_GRAIN_BITS = 16, /* addresses this close together share a slot */
+};
+
+/* A call can be the last instruction of its mapping. */
+static uint64_t inside(uint64_t address, uint32_t flags)
+{
+    return address - (flags & PCS_FRAME_RETURN ? 1 : 0);
+}
+
+static uint64_t end_offset(const struct pcs_mapping *mapping)
+{
+    return pcs_mapping_offset(mapping, mapping->end);
+}
+
+/* Whether a lower mapping of the same path may hold some of this one's offsets. */
+static bool is_shadowed(const struct pcs_space *space, const struct pcs_mapping *mapping)
+{
+    const struct pcs_mapping *other = pcs_space_binary_from(space, 0);
+    for (int scanned = 0; scanned < MAX_BINARIES_SCANNED; scanned++) {
+        if (other->start >= mapping->start)
+            return false;
+        if (other->pgoff < end_offset(mapping) && mapping->pgoff < end_offset(other) &&
+            strcmp(other->backing->path, mapping->backing->path) == 0)
+            return true;
+        other = pcs_space_binary_from(space, other->end);
+    }
+    return true;
+}
+
+static struct pcs_span span_of(const struct pcs_space *space, const struct pcs_mapping *mapping,
+                               pcs_module_id module)
+{
+    bool is_jit = pcs_memory_is_jit(mapping->backing);
+    return (struct pcs_span){
+        .version = space->code_version,
+        .start = mapping->start,
+        .size = mapping->end - mapping->start,
+        .shift = is_jit ? 0 : mapping->pgoff - mapping->start,
+        .module = module,
+        .ambiguous = !is_jit && is_shadowed(space, mapping),
+    };
+}
+
+/* NULL if the address is in no executable mapping. */
+static const struct pcs_span *find_span(struct pcs_resolver *resolver,
+                                        const struct pcs_space *space, uint64_t address)
+{
+    uint32_t slot =
+        pcs_slot_of(address >> SPAN_GRAIN_BITS, space->code_version, PCS_MAPPING_SLOT_BITS);
+    struct pcs_span *span = &pcs_resolver_caches(resolver)->by_address[slot];
+    if (span->version == space->code_version && address - span->start < span->size)
+        return span;
+    const struct pcs_mapping *mapping = pcs_space_find(space, address);
+    if (!mapping || !mapping->backing->executable)
+        return NULL;
+    *span = span_of(space, mapping, pcs_memory_module(resolver->dict, space, mapping->backing));
+    return span;
+}
+
+static pcs_module_id kernel_module(struct pcs_resolver *resolver, uint64_t address)
+{
+    const struct pcs_mapping *mapping = pcs_space_find(&resolver->kernel, address);
+    struct pcs_module module = {.kind = PCS_MODULE_KERNEL};
+    module.path =
+        pcs_dict_add_string(resolver->dict, mapping ? mapping->backing->path : PCS_KERNEL_PATH);
+    if (mapping) {
+        module.identity_kind = mapping->backing->identity_kind;
+        module.identity = pcs_dict_add_string(resolver->dict, mapping->backing->identity);
+    }
+    return pcs_dict_add_module(resolver->dict, &module);
+}
+
+struct pcs_frame pcs_resolver_locate(struct pcs_resolver *resolver, uint32_t pid, uint64_t ip,
+                                     uint32_t flags)
+{
+    struct pcs_frame frame = {.offset = ip, .flags = flags};
+    if (flags & PCS_FRAME_KERNEL) {
+        frame.module = kernel_module(resolver, inside(ip, flags));
+        return frame;
+    }
+    const struct pcs_span *span =
+        find_span(resolver, pcs_resolver_space(resolver, pid), inside(ip, flags));
+    if (span) {
+        frame.module = span->module;
+        frame.offset = ip + span->shift;
+        frame.address = span->ambiguous ? ip : 0;
+    }
+    return frame;
+}
+
+static pcs_frame_id add_frame(struct pcs_resolver *resolver, uint32_t pid, uint64_t ip,
+                              uint32_t flags)
+{
+    struct pcs_frame frame = pcs_resolver_locate(resolver, pid, ip, flags);
+    if (resolver->hook && frame.module)
+        resolver->hook(resolver->hook_context, pid, inside(ip, flags), &frame);
+    return pcs_dict_add_frame(resolver->dict, &frame);
+}
+
+static struct pcs_frame_slot *frame_slots(struct pcs_resolver *resolver)
+{
+    struct pcs_resolver_caches *caches = pcs_resolver_caches(resolver);
+    if (resolver->frames_are_stale)
+        memset(caches->frames, 0, sizeof caches->frames);
+    resolver->frames_are_stale = false;
+    return caches->frames;
+}
+
+size_t pcs_resolver_callers(struct pcs_resolver *resolver, uint32_t pid, const uint64_t *ips,
+                            size_t count, uint32_t flags, pcs_frame_id *frames)
+{
+    /* The kernel is the same for all, so its frames are cached by their addresses alone. */
+    static const struct pcs_span kernel = {.size = UINT64_MAX}, none = {0};
+    const struct pcs_span *span = flags & PCS_FRAME_KERNEL ? &kernel : &none;
+    struct pcs_frame_slot *slots = frame_slots(resolver);
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t ip = ips[i];
+        if (span != &kernel && inside(ip, flags) - span->start >= span->size) {
+            const struct pcs_space *space = pcs_resolver_space(resolver, pid);
+            span = find_span(resolver, space, inside(ip, flags));
+            if (!span && space->binaries)
+                return i;
+            span = span ? span : &none;
+        }
+        if (span == &none || span->ambiguous) {
+            frames[i] = add_frame(resolver, pid, ip, flags);
+            continue;
+        }
+        uint64_t offset = ip + span->shift;
+        uint32_t key = span->module << 2 | flags;
+        struct pcs_frame_slot *slot = &slots[pcs_slot_of(offset, key, PCS_FRAME_SLOT_BITS)];
+        if (slot->offset != offset || slot->key != key)
+            *slot = (struct pcs_frame_slot){offset, key, add_frame(resolver, pid, ip, flags)};
+        frames[i] = slot->frame;
+    }
+    return count;
+}
+
+pcs_frame_id pcs_resolver_frame(struct pcs_resolver *resolver, uint32_t pid, uint64_t ip,
+                                uint32_t flags)
+{
+    pcs_frame_id id;
+    return pcs_resolver_callers(resolver, pid, &ip, 1, flags, &id)
+               ? id
+               : add_frame(resolver, pid, ip, flags);
+}
+
+void pcs_resolver_forget_frames(struct pcs_resolver *resolver)
+{
+    resolver->frames_are_stale = true;
+}
+
+static const struct pcs_mapping *lowest_holding(const struct pcs_space *space, const char *path,
+                                                uint64_t offset)
+{
+    const struct pcs_mapping *mapping = pcs_space_binary_from(space, 0);
+    for (int scanned = 0; mapping && scanned < MAX_BINARIES_SCANNED; scanned++) {
+        if (offset - mapping->pgoff < mapping->end - mapping->start &&
+            strcmp(mapping->backing->path, path) == 0)
+            return mapping;
+        mapping = pcs_space_binary_from(space, mapping->end);
+    }
+    return NULL;
+}
+
+uint64_t pcs_resolver_address(struct pcs_resolver *resolver, uint32_t pid, pcs_frame_id id)
+{
+    const struct pcs_frame *frame = pcs_dict_frame(resolver->dict, id);
+    const struct pcs_module *module = pcs_dict_module(resolver->dict, frame->module);
+    if (frame->address)
+        return frame->address;
+    if (!frame->module || module->kind == PCS_MODULE_KERNEL || module->kind == PCS_MODULE_JIT)
+        return frame->offset;
+
+    const struct pcs_space *space = pcs_resolver_space(resolver, pid);
+    uint64_t offset = inside(frame->offset, frame->flags);
+    uint32_t slot = pcs_slot_of(frame->module, space->code_version, PCS_MAPPING_SLOT_BITS);
+    struct pcs_span *span = &pcs_resolver_caches(resolver)->by_module[slot];
+    if (span->module != frame->module || span->version != space->code_version || span->ambiguous ||
+        offset - span->shift - span->start >= span->size) {
+        const struct pcs_mapping *mapping =
+            lowest_holding(space, pcs_dict_string(resolver->dict, module->path), offset);
+        if (!mapping)
+            return 0;
+        *span = span_of(space, mapping, frame->module);
+    }
+    return frame->offset - span->shift;
+}
