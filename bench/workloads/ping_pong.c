@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 enum {
-    ROUND_TRIPS = 50000
+    ROUND_TRIPS = 30000
 };
 
 static double now(void)

@@ -11,7 +11,7 @@
 /* A wait is looked at within PATIENCE + INTERVAL, which leaves 8 of its 20 ms for being late. */
 #define PATIENCE (8 * PCS_MILLISECOND)
 #define INTERVAL (4 * PCS_MILLISECOND)
-#define TIME_FOR_LOOKING (4 * PCS_MILLISECOND) /* in a round: the rings must still be drained */
+#define TIME_FOR_LOOKING (15 * PCS_MILLISECOND) /* in a round: the rings must still be drained */
 #define TIME_BETWEEN_SURVEYS (250 * PCS_MILLISECOND)
 
 struct pcs_blocked {
@@ -61,7 +61,7 @@ static void see_switch(struct pcs_blocked *blocked, const struct pcs_perf_record
 {
     if (!record->context_switch.out) {
         const struct pcs_map_entry *due = pcs_map_find(&blocked->due, record->tid);
-        if (due && due->number && due->number <= record->time)
+        if (due && (due->number ? due->number : blocked->last_survey) <= record->time)
             pcs_map_remove(&blocked->due, record->tid);
     } else if (!record->context_switch.preempt) {
         pcs_map_add(&blocked->pids, record->tid)->number = record->pid;
@@ -122,7 +122,8 @@ static void push_sample(const struct pcs_blocked *blocked, struct pcs_capture *c
     pcs_capture_push(capture, blocked->options.event, &record);
 }
 
-static void look_at(struct pcs_blocked *blocked, struct pcs_capture *capture, uint32_t tid)
+static void look_at(struct pcs_blocked *blocked, struct pcs_capture *capture, uint32_t tid,
+                    enum pcs_round round, uint64_t now)
 {
     struct pcs_thread_ref thread = {(uint32_t)pcs_map_add(&blocked->pids, tid)->number, tid};
     enum pcs_look look = pcs_blocked_thread_look(&blocked->found, thread);
@@ -133,8 +134,14 @@ static void look_at(struct pcs_blocked *blocked, struct pcs_capture *capture, ui
     if (look != PCS_LOOK_WAITING)
         return;
     blocked->denied |= blocked->found.denied;
-    uint64_t age = pcs_clock_now() - blocked->found.time;
-    push_sample(blocked, capture, thread, pcs_capture_now(capture) - age);
+    if (round == PCS_ROUND_LAST) {
+        /* It waited to the end, but switches go unseen by now, so this stack may be a later one. */
+        blocked->found.ip = 0;
+        push_sample(blocked, capture, thread, now);
+    } else {
+        uint64_t age = pcs_clock_now() - blocked->found.time;
+        push_sample(blocked, capture, thread, pcs_capture_now(capture) - age);
+    }
 }
 
 /* A thread whose exit was lost, or was seen before its last switch, is found gone by a survey. */
@@ -158,27 +165,25 @@ static void run_round(void *context, struct pcs_capture *capture, enum pcs_round
                       uint64_t now)
 {
     struct pcs_blocked *blocked = context;
-    if (round == PCS_ROUND_LAST)
-        return; /* threads may have switched unseen by now */
     if (round == PCS_ROUND_FIRST) {
         size_t count;
         const struct pcs_thread_ref *threads = pcs_capture_threads(capture, &count);
         for (size_t i = 0; i < count; i++)
             pcs_map_add(&blocked->pids, threads[i].tid)->number = threads[i].pid;
         survey(blocked, now);
-    } else if (is_survey_due(blocked, now)) {
+    } else if (round == PCS_ROUND_MIDDLE && is_survey_due(blocked, now)) {
         survey(blocked, now);
     }
 
     uint64_t deadline = pcs_clock_now() + TIME_FOR_LOOKING;
     for (size_t i = blocked->due.entries.count; i-- > 0;) {
         struct pcs_map_entry due = blocked->due.entries.items[i];
-        if (due.number + PATIENCE > now)
+        if (due.number && (round == PCS_ROUND_LAST || due.number + PATIENCE > now))
             continue;
-        if (pcs_clock_now() > deadline)
+        if (round != PCS_ROUND_LAST && pcs_clock_now() > deadline)
             break;
         pcs_map_remove(&blocked->due, due.key);
-        look_at(blocked, capture, (uint32_t)due.key);
+        look_at(blocked, capture, (uint32_t)due.key, round, now);
     }
 }
 

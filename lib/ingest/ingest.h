@@ -52,6 +52,7 @@ struct pcs_ingest_stats {
     uint64_t no_address[PCS_NO_ADDRESS_COUNT]; /* the other samples, by reason */
     uint64_t cut_stacks;                       /* known to stop short of the outermost frame */
     uint64_t auxiliary;
+    uint64_t waiting;   /* of those, the stacks of threads that had left the CPU */
     uint64_t lost;      /* records, in the kernel or the recorder */
     uint64_t throttled; /* times that the kernel paused an event */
     uint64_t outside;   /* samples of tasks outside the PID namespace */

@@ -67,6 +67,7 @@ static void count(struct pcs_ingest_stats *stats, const struct pcs_source_event 
 {
     if (event->perf.auxiliary || event->role == PCS_ROLE_WATCH) {
         stats->auxiliary++;
+        stats->waiting += event->role == PCS_ROLE_SWITCH_OUT || event->role == PCS_ROLE_BLOCKED;
         return;
     }
     bool is_user = sample->mode == PCS_MODE_USER;
@@ -101,7 +102,8 @@ void pcs_ingest_sample(struct pcs_ingest *ingest, uint32_t event_index,
         name_variable(ingest, record->pid, sample);
         tell_of_access(ingest, record, sample);
     }
-    pcs_sched_fill(&ingest->sched, event, record, sample);
+    if (!pcs_sched_fill(&ingest->sched, event, record, sample))
+        return;
     count(&ingest->stats, event, sample, end);
     pcs_outlet_put(&ingest->outlet, &out);
 }

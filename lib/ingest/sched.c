@@ -132,14 +132,14 @@ static void correct_waker(struct pcs_sched *sched, const struct pcs_source_event
     sample->callers = PCS_STACK_UNSTATED;
 }
 
-void pcs_sched_fill(struct pcs_sched *sched, const struct pcs_source_event *event,
+bool pcs_sched_fill(struct pcs_sched *sched, const struct pcs_source_event *event,
                     const struct pcs_perf_record *record, struct pcs_sample *sample)
 {
     if (event->role == PCS_ROLE_BLOCKED && record->sample.raw_size == 1)
         sample->state = record->sample.raw[0];
     if (event->role != PCS_ROLE_SWITCH_OUT && event->role != PCS_ROLE_WAKEUP &&
         event->role != PCS_ROLE_WAIT_TIME)
-        return;
+        return true;
 
     const struct pcs_sched_fields *fields = fields_of(sched, event);
     uint64_t value;
@@ -156,6 +156,8 @@ void pcs_sched_fill(struct pcs_sched *sched, const struct pcs_source_event *even
         if (read_field(record, fields->delay, &value))
             sample->period = value;
     }
+    bool has_subject = event->role == PCS_ROLE_SWITCH_OUT ? record->tid != 0 : sample->peer != 0;
+    return has_subject || !event->perf.auxiliary;
 }
 
 void pcs_sched_free(struct pcs_sched *sched)

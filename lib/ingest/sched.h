@@ -19,8 +19,11 @@ struct pcs_sched {
     struct pcs_map local_tids;
 };
 
-/* Sets `state` and `peer` as the event's role defines them. It ignores the other roles. */
-void pcs_sched_fill(struct pcs_sched *sched, const struct pcs_source_event *event,
+/*
+ * Sets `state` and `peer` as the event's role defines them. It ignores the other roles. False for
+ * a sample that was recorded for pcap-inject and says nothing of any recorded thread's wait.
+ */
+bool pcs_sched_fill(struct pcs_sched *sched, const struct pcs_source_event *event,
                     const struct pcs_perf_record *record, struct pcs_sample *sample);
 
 void pcs_sched_free(struct pcs_sched *sched);

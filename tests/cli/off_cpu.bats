@@ -136,3 +136,12 @@ is_deadlocked() {
     assert_json report.json '.events[0] | .samples >= 90 and .period > 0 and
         (.rows[0].callchain | length > 3)'
 }
+
+@test "a thread that is stuck shows again after a loss has ended its wait" {
+    need_root
+    compile ../../bench/workloads/ping_pong.c
+    pcap-rec -q --off-cpu -m 64K -o waits.pcs -- \
+        sh -c 'sleep 30 & sleep 0.1; timeout 0.1 ./ping_pong; sleep 0.7; kill $!' >/dev/null
+    report waits.pcs --event=off-cpu --comm=sleep --sort=pid
+    assert_json report.json '.lost > 0 and (.events[0].rows | map(select(.period > 0.4e9)) | length) == 2'
+}

@@ -125,7 +125,7 @@ static void begin_wait(struct thread *thread, enum phase phase, uint64_t time, u
 
 static void take_stack(struct thread *thread, const struct pcs_sample *sample)
 {
-    thread->has_stack = true;
+    thread->has_stack = sample->frame != 0;
     thread->id = sample->thread;
     thread->frame = sample->frame;
     thread->callers = sample->callers;

@@ -42,6 +42,9 @@ void rec_summarize(const struct pcs_cli *cli, const struct pcs_ingest_stats *sta
     pcs_buffer_printf(&line, "; %.1f%% with a data address, %" PRIu64 " cut stack%s",
                       percent(stats->with_address, stats->samples), stats->cut_stacks,
                       plural(stats->cut_stacks));
+    if (stats->waiting)
+        pcs_buffer_printf(&line, "; %" PRIu64 " stack%s for pcap-inject", stats->waiting,
+                          plural(stats->waiting));
     if (stats->outside)
         pcs_buffer_printf(&line, "; %" PRIu64 " from outside the PID namespace dropped",
                           stats->outside);
