@@ -39,7 +39,9 @@ static size_t character_width(struct pcs_printer *printer, uint32_t code_point)
 static size_t measure(struct pcs_printer *printer, const char *text, size_t limit, size_t *width)
 {
     size_t size = 0;
-    *width = 0;
+    while (size < limit && (uint8_t)(text[size] - ' ') < 0x7f - ' ')
+        size++;
+    *width = size;
     while (text[size]) {
         size_t length = 1, columns = 1;
         if (text[size] == '\033') {

@@ -13,6 +13,12 @@ struct layout {
     bool children, lines, hitm, latency;
 };
 
+/* Most rows of a long table weigh the same as the one above, and printing fractions is slow. */
+struct figures {
+    uint64_t of_weight;
+    struct pcs_buffer percent, weight;
+};
+
 static struct layout layout_of(const struct pcs_view *view)
 {
     struct layout layout = {
@@ -55,11 +61,16 @@ static void add_columns(struct pcs_grid *grid, const struct pcs_view *view, stru
     }
 }
 
+static enum pcs_style share_style(double percent)
+{
+    return percent >= 5 ? PCS_STYLE_STRONG : PCS_STYLE_PLAIN;
+}
+
 static void put_percent(struct pcs_grid *grid, uint64_t part, uint64_t whole)
 {
     double percent = pcs_percent(part, whole);
     pcs_buffer_printf(&grid->cell, "%.2f%%", percent);
-    pcs_grid_end_cell(grid, percent >= 5 ? PCS_STYLE_STRONG : PCS_STYLE_PLAIN);
+    pcs_grid_end_cell(grid, share_style(percent));
 }
 
 static void put_change(struct pcs_grid *grid, const struct pcs_view *view,
@@ -103,17 +114,29 @@ static void put_line(struct pcs_grid *grid, const struct pcs_row *row, struct la
         pcs_grid_text(grid, NULL, PCS_STYLE_PLAIN);
 }
 
+static void update_figures(struct figures *figures, const struct pcs_table *table, uint64_t weight)
+{
+    if (figures->percent.size && figures->of_weight == weight)
+        return;
+    figures->of_weight = weight;
+    figures->percent.size = figures->weight.size = 0;
+    pcs_buffer_printf(&figures->percent, "%.2f%%", pcs_percent(weight, table->total.weight));
+    pcs_append_weight(&figures->weight, table, weight);
+}
+
 static void put_row(struct pcs_grid *grid, struct pcs_view *view, const struct pcs_row *row,
-                    struct layout layout)
+                    struct layout layout, struct figures *figures)
 {
     uint64_t total = view->table->total.weight;
     if (view->baseline)
         put_change(grid, view, row);
     if (layout.children)
         put_percent(grid, row->children.weight, total);
-    put_percent(grid, row->self.weight, total);
+    update_figures(figures, view->table, row->self.weight);
+    pcs_buffer_append(&grid->cell, figures->percent.bytes, figures->percent.size);
+    pcs_grid_end_cell(grid, share_style(pcs_percent(row->self.weight, total)));
     pcs_grid_number(grid, row->self.samples);
-    pcs_append_weight(&grid->cell, view->table, row->self.weight);
+    pcs_buffer_append(&grid->cell, figures->weight.bytes, figures->weight.size);
     pcs_grid_end_cell(grid, PCS_STYLE_PLAIN);
     if (layout.latency) {
         if (row->latency > 0)
@@ -132,19 +155,22 @@ static void print_rows(struct pcs_printer *printer, struct pcs_view *view)
 {
     struct layout layout = layout_of(view);
     struct pcs_grid grid = {.printer = printer};
+    struct figures figures = {0};
     add_columns(&grid, view, layout);
     for (size_t i = 0; i < view->rows.count; i++)
-        put_row(&grid, view, view->rows.items[i], layout);
+        put_row(&grid, view, view->rows.items[i], layout, &figures);
     pcs_grid_settle(&grid, printer->columns);
 
     struct pcs_tree *tree = pcs_tree_new(view);
     for (size_t i = 0; i < view->rows.count && !pcs_printer_stopped(printer); i++) {
-        put_row(&grid, view, view->rows.items[i], layout);
+        put_row(&grid, view, view->rows.items[i], layout, &figures);
         if (tree)
             pcs_text_tree(printer, view, tree, view->rows.items[i]);
     }
     pcs_tree_free(tree);
     pcs_grid_free(&grid);
+    pcs_buffer_free(&figures.percent);
+    pcs_buffer_free(&figures.weight);
 }
 
 static void print_heading(struct pcs_printer *printer, const struct pcs_view *view)
