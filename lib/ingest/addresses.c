@@ -227,7 +227,8 @@ void pcs_addresses_fill(struct pcs_addresses *addresses, const struct pcs_source
         }
         break;
     case PCS_ADDRESS_TRAP:
-        /* The hits of a breakpoint that the user asked for carry weight, unlike those of --watch. */
+        /* The hits of a breakpoint that the user asked for carry weight, unlike those of --watch.
+         */
         sample->origin = event->role == PCS_ROLE_WATCH ? PCS_ORIGIN_WATCH : PCS_ORIGIN_HARDWARE;
         fill_from_trap(addresses, &event->perf.attr, record, sample);
         break;

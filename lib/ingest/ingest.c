@@ -47,6 +47,7 @@ void pcs_ingest_free(struct pcs_ingest *ingest)
 uint32_t pcs_ingest_add_event(struct pcs_ingest *ingest, const struct pcs_perf_event *event,
                               uint32_t role)
 {
+    pcs_machine_add_event(&ingest->machine, &event->attr);
     return pcs_source_events_add(&ingest->events, &ingest->outlet, event, role);
 }
 

@@ -2,6 +2,12 @@
 
 #include <sys/utsname.h>
 
+#include "ingest/perf_clock.h"
+
+enum {
+    DRIFT = 5000
+}; /* two clocks part by no more than one in this many */
+
 void pcs_machine_init(struct pcs_machine *machine, const struct pcs_ingest_options *options)
 {
     struct utsname here;
@@ -30,6 +36,16 @@ void pcs_machine_free(struct pcs_machine *machine)
         free(machine->build_ids.items[i]);
     PCS_VEC_FREE(&machine->build_ids);
     pcs_strings_free(&machine->paths);
+}
+
+void pcs_machine_add_event(struct pcs_machine *machine, const struct perf_event_attr *attr)
+{
+    struct timespec chosen;
+    if (machine->source == PCS_INGEST_LOCAL && attr->use_clockid && attr->clockid >= 0 &&
+        clock_gettime(attr->clockid, &chosen) == 0) {
+        machine->chose_clock = true;
+        machine->clock_skew = pcs_nanoseconds(chosen) - pcs_clock_now();
+    }
 }
 
 char *pcs_build_id_text(const uint8_t *bytes, size_t size)
@@ -83,15 +99,28 @@ uint64_t pcs_machine_wall_time(const struct pcs_machine *machine, uint64_t time)
     return pcs_clock_read(CLOCK_REALTIME) - now + time;
 }
 
-uint64_t pcs_machine_surely_after(const struct pcs_machine *machine)
+/* For an import. If it is of an earlier boot, its times only seem later than they were. */
+static bool is_after_record(const struct pcs_machine *machine, uint64_t wall, uint64_t now)
 {
-    uint64_t wall = pcs_machine_wall_time(machine, machine->now);
+    uint64_t record = pcs_machine_wall_time(machine, machine->now), skew = 0;
+    if (!machine->chose_clock) {
+        /* perf's clock starts at about the same moment as ours. Only a close call needs more. */
+        uint64_t doubt = PCS_SECOND + machine->now / DRIFT;
+        if (wall > record + doubt || wall + doubt < record || !pcs_perf_clock_skew(&skew))
+            return wall > record + doubt;
+    }
+    record -= skew;
+    return record < now && wall > record + (now - record) / DRIFT;
+}
+
+bool pcs_machine_is_later(const struct pcs_machine *machine, struct timespec time)
+{
+    uint64_t wall = pcs_nanoseconds(time), now = pcs_clock_read(CLOCK_REALTIME);
+    if (wall > now)
+        return false;
     if (machine->source == PCS_INGEST_LIVE)
-        return wall;
-    uint64_t ended = machine->ended ? machine->ended : pcs_clock_read(CLOCK_REALTIME);
-    if (!machine->now)
-        return ended;
-    /* perf's clock starts at about the same moment as CLOCK_MONOTONIC, and drifts from it. */
-    wall += PCS_SECOND + machine->now / 5000;
-    return PCS_MIN(wall, ended);
+        return wall > pcs_machine_wall_time(machine, machine->now);
+    if (machine->ended && wall > machine->ended)
+        return true;
+    return machine->now && is_after_record(machine, wall, now);
 }

@@ -16,12 +16,16 @@ struct pcs_machine {
     uint64_t start, now; /* by the source's clock; `now` is the time of the latest record */
     uint64_t ended;      /* by the wall clock */
     uint64_t clock_skew; /* from our CLOCK_MONOTONIC to the source's, modulo 2^64 */
+    bool chose_clock;    /* an import's events asked for a clock, instead of perf's own */
     struct pcs_strings paths;
     PCS_VEC(char *) build_ids; /* by id in `paths` */
 };
 
 void pcs_machine_init(struct pcs_machine *machine, const struct pcs_ingest_options *options);
 void pcs_machine_free(struct pcs_machine *machine);
+
+/* Takes note of the clock that an event's times are by. */
+void pcs_machine_add_event(struct pcs_machine *machine, const struct perf_event_attr *attr);
 
 void pcs_machine_add_build_id(struct pcs_machine *machine, const char *path, const uint8_t *bytes,
                               size_t size);
@@ -35,8 +39,11 @@ uint64_t pcs_machine_clock(const struct pcs_machine *machine);
 /* A source's time by the wall clock, if it is of this boot. Exact only for a live source. */
 uint64_t pcs_machine_wall_time(const struct pcs_machine *machine, uint64_t time);
 
-/* A wall-clock time by which the latest record had surely been made. */
-uint64_t pcs_machine_surely_after(const struct pcs_machine *machine);
+/*
+ * Whether a file's time lies after the latest record. A time in the future comes from another
+ * clock, and does not.
+ */
+bool pcs_machine_is_later(const struct pcs_machine *machine, struct timespec time);
 
 /* In lower case. The caller frees it. */
 PCS_NEVER_NULL char *pcs_build_id_text(const uint8_t *bytes, size_t size);

@@ -42,18 +42,11 @@ static bool is_same_inode(int fd, const struct stat *status, const struct pcs_ba
            (uint32_t)generation == (uint32_t)backing->generation;
 }
 
-/* A time in the future comes from another clock, and tells nothing. */
-static bool is_since(struct timespec time, uint64_t wall)
-{
-    return pcs_nanoseconds(time) > wall && pcs_nanoseconds(time) <= pcs_clock_read(CLOCK_REALTIME);
-}
-
 /* Only ctime cannot be set back, but unlink and chmod move it too, under a process that lives. */
 static bool has_changed(const struct pcs_machine *machine, const struct stat *status,
                         enum route route)
 {
-    uint64_t mapped = pcs_machine_surely_after(machine);
-    return is_since(route == BY_PROCESS ? status->st_mtim : status->st_ctim, mapped);
+    return pcs_machine_is_later(machine, route == BY_PROCESS ? status->st_mtim : status->st_ctim);
 }
 
 static bool has_identity(struct pcs_elf *elf, const struct pcs_backing *backing)
@@ -124,15 +117,14 @@ bool pcs_mapped_file_was_replaced(const struct pcs_machine *machine,
     if (machine->source != PCS_INGEST_LOCAL || !backing->inode || !machine->ended ||
         stat(backing->path, &status) != 0)
         return false;
-    uint64_t changed = pcs_nanoseconds(status.st_ctim);
-    uint64_t mapped = pcs_machine_wall_time(machine, machine->now);
-    if (changed > machine->ended || changed + PCS_SECOND < mapped)
+    if (pcs_nanoseconds(status.st_ctim) > machine->ended ||
+        (machine->now && !pcs_machine_is_later(machine, status.st_ctim)))
         return false;
     int fd = pcs_open_regular(backing->path, &status);
     if (fd < 0)
         return false;
     bool replaced = !is_same_inode(fd, &status, backing, BY_PATH_ON_ANY_DEVICE) ||
-                    is_since(status.st_mtim, pcs_machine_surely_after(machine));
+                    pcs_machine_is_later(machine, status.st_mtim);
     close(fd);
     return replaced;
 }

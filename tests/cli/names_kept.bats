@@ -17,6 +17,13 @@ assert_no_row() {
     assert_json report.json "all(.events[0].rows[]; .$1 // \"\" | test(\"$2\") | not)"
 }
 
+# compile_with_impostor [FLAG...]: `other` is `vanishing` under other names.
+compile_with_impostor() {
+    compile vanishing.c -DFIRST=impostor -DSECOND=impostor2 "$@"
+    mv vanishing other
+    compile vanishing.c "$@"
+}
+
 assert_vanishing_is_named() {
     report symbol,symbol_daddr
     assert_share symbol '^before$' 15
@@ -42,9 +49,7 @@ record_jit() {
 }
 
 @test "one that is replaced while it runs keeps its own names, with no build-id" {
-    compile vanishing.c -Wl,--build-id=none -DFIRST=impostor -DSECOND=impostor2
-    mv vanishing other
-    compile vanishing.c -Wl,--build-id=none
+    compile_with_impostor -Wl,--build-id=none
     pcap-rec -q -o r.pcs -- ./vanishing 'sleep 0.3; mv other vanishing'
     assert_vanishing_is_named
     assert_no_row symbol impostor
@@ -58,24 +63,33 @@ record_jit() {
 
 @test "one in another mount namespace is not mistaken for the file at its path" {
     need_root
-    compile vanishing.c -DFIRST=impostor -DSECOND=impostor2
+    compile_with_impostor
     mkdir bin
-    mv vanishing bin/
-    compile vanishing.c
+    mv other bin/vanishing
     pcap-rec -q -o r.pcs -- unshare -m sh -c 'mount -t tmpfs none bin && mv vanishing bin/ && bin/vanishing'
     assert_vanishing_is_named
     assert_no_row symbol impostor
 }
 
 @test "one that is overwritten after the recording lends no names" {
-    compile vanishing.c -Wl,--build-id=none -DFIRST=impostor -DSECOND=impostor2
-    mv vanishing other
-    compile vanishing.c -Wl,--build-id=none
+    compile_with_impostor -Wl,--build-id=none
     pcap-rec -q -o r.pcs -- ./vanishing
     cp other vanishing
     report dso,symbol
     assert_share dso vanishing 50
     assert_no_row symbol 'impostor|before|after'
+}
+
+@test "an import names a binary only if it has not changed since it was mapped" {
+    need_command perf
+    compile_with_impostor
+    cp vanishing kept
+    perf record -q -N --no-bpf-event -o perf.data -- sh -c './kept; ./vanishing; cp other vanishing'
+    pcap-rec -q --import=perf.data -o r.pcs
+    report dso,symbol
+    assert_share symbol '^before$' 10
+    assert_share dso vanishing 25
+    assert_no_row symbol impostor
 }
 
 @test "JIT code is named by the last entry for it" {
