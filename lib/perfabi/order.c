@@ -164,6 +164,11 @@ void pcs_order_add_borrowed(struct pcs_order *order, uint64_t time, uint32_t tag
     hold(order, (struct pcs_order_item){time, bytes, (uint32_t)size, tag}, 0);
 }
 
+void pcs_order_expect_disorder(struct pcs_order *order)
+{
+    order->unruly = true;
+}
+
 void pcs_order_release(struct pcs_order *order, uint64_t horizon)
 {
     order->horizon = horizon;

@@ -32,6 +32,9 @@ struct pcs_order_item {
 struct pcs_order *pcs_order_new(size_t budget);
 void pcs_order_free(struct pcs_order *order);
 
+/* Holds all that the budget allows, even while the records seem to be in order already. */
+void pcs_order_expect_disorder(struct pcs_order *order);
+
 /* Copies the bytes. */
 void pcs_order_add(struct pcs_order *order, uint64_t time, uint32_t tag, const void *bytes,
                    size_t size);

@@ -91,13 +91,15 @@ struct pcs_perf_branch pcs_perf_branch(struct pcs_perf_branches branches, size_t
     };
 }
 
-static void read_regs(struct pcs_cursor *in, uint64_t mask, struct pcs_perf_regs *regs)
+/* False for an ABI that we do not know, which may have put more behind the registers. */
+static bool read_regs(struct pcs_cursor *in, uint64_t mask, struct pcs_perf_regs *regs)
 {
     regs->abi = pcs_cursor_u64(in);
     if (regs->abi == PERF_SAMPLE_REGS_ABI_NONE)
-        return;
+        return true;
     regs->values = pcs_perf_take_words(in, (uint64_t)__builtin_popcountll(mask));
     regs->mask = in->overrun ? 0 : mask;
+    return regs->abi <= PERF_SAMPLE_REGS_ABI_64;
 }
 
 bool pcs_perf_reg(const struct pcs_perf_regs *regs, unsigned number, uint64_t *value)
@@ -168,8 +170,11 @@ void pcs_perf_read_sample(const struct perf_event_attr *attr, struct pcs_cursor 
     }
     if (fields & PERF_SAMPLE_BRANCH_STACK)
         read_branches(in, attr->branch_sample_type, &sample->branches);
-    if (fields & PERF_SAMPLE_REGS_USER)
-        read_regs(in, attr->sample_regs_user, &sample->user_regs);
+    if (fields & PERF_SAMPLE_REGS_USER &&
+        !read_regs(in, attr->sample_regs_user, &sample->user_regs)) {
+        sample->fields &= ~(uint64_t)(PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC);
+        return;
+    }
     if (fields & PERF_SAMPLE_STACK_USER)
         read_stack(in, sample);
     sample->weight = word_if(in, fields & PERF_SAMPLE_WEIGHT_TYPE);
@@ -179,8 +184,9 @@ void pcs_perf_read_sample(const struct perf_event_attr *attr, struct pcs_cursor 
     }
     sample->data_src = word_if(in, fields & PERF_SAMPLE_DATA_SRC);
     word_if(in, fields & PERF_SAMPLE_TRANSACTION);
-    if (fields & PERF_SAMPLE_REGS_INTR)
-        read_regs(in, attr->sample_regs_intr, &sample->interrupt_regs);
+    if (fields & PERF_SAMPLE_REGS_INTR &&
+        !read_regs(in, attr->sample_regs_intr, &sample->interrupt_regs))
+        return;
     sample->phys_addr = word_if(in, fields & PERF_SAMPLE_PHYS_ADDR);
     sample->cgroup = word_if(in, fields & PERF_SAMPLE_CGROUP);
 }

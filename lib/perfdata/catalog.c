@@ -51,6 +51,18 @@ bool pcs_catalog_event_of(const struct pcs_catalog *catalog, const void *bytes, 
     return entry || !id || pcs_perf_header(bytes).type != PERF_RECORD_SAMPLE;
 }
 
+bool pcs_catalog_is_ambiguous(const struct pcs_catalog *catalog)
+{
+    size_t sampling = 0;
+    for (size_t i = 0; i < catalog->events.count; i++) {
+        const struct perf_event_attr *attr = &catalog->events.items[i].attr;
+        sampling += attr->sample_period &&
+                    (attr->type != PERF_TYPE_SOFTWARE || attr->config != PERF_COUNT_SW_DUMMY);
+    }
+    return sampling > 1 &&
+           !(catalog->events.items[0].attr.sample_type & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER));
+}
+
 char *pcs_catalog_keep(struct pcs_catalog *catalog, const void *text, size_t size)
 {
     enum {

@@ -35,6 +35,9 @@ bool pcs_catalog_add_id(struct pcs_catalog *catalog, uint64_t index, uint64_t id
 bool pcs_catalog_event_of(const struct pcs_catalog *catalog, const void *bytes, size_t size,
                           uint32_t *index);
 
+/* There are several events that take samples, and nothing in a sample tells them apart. */
+bool pcs_catalog_is_ambiguous(const struct pcs_catalog *catalog);
+
 /* Completes an event with its name and format. Call it once for each, as late as possible. */
 const struct pcs_perf_event *pcs_catalog_describe(struct pcs_catalog *catalog, uint32_t index);
 

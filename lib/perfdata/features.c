@@ -188,6 +188,7 @@ static void read_simpleperf_events(struct pcs_catalog *catalog, const char *line
 
 static void read_simpleperf_info(struct pcs_catalog *catalog, struct pcs_cursor *in)
 {
+    catalog->origin.by_simpleperf = true;
     while (in->left && *in->at) {
         const char *key = pcs_cursor_string(in), *value = pcs_cursor_string(in);
         if (strcmp(key, "event_type_info") == 0)

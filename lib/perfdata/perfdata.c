@@ -3,19 +3,12 @@
 #include "perfdata/perfdata.h"
 
 #include <inttypes.h>
-#include <sys/mman.h>
 
 #include "perfdata/counters.h"
 #include "perfdata/deferred.h"
 #include "perfdata/layout.h"
+#include "perfdata/quirks.h"
 #include "perfdata/sequence.h"
-
-enum {
-    MISC_LOST_TO_FILTER = 1 << 15
-}; /* dropped on purpose, by perf record --filter */
-
-/* perf record --off-cpu appends its totals as samples with times from here up. */
-static const uint64_t first_made_up_time = UINT64_MAX << 32;
 
 struct pcs_perfdata {
     struct pcs_catalog catalog;
@@ -23,6 +16,7 @@ struct pcs_perfdata {
     struct pcs_sequence sequence;
     struct pcs_deferred *deferred;
     struct pcs_counters counters;
+    struct pcs_quirks quirks;
     const struct pcs_notes *notes;
 
     struct pcs_perf_record record;
@@ -34,7 +28,6 @@ struct pcs_perfdata {
     size_t events_told, build_ids_told, damage_told;
     struct pcs_perfdata_damage unreadable; /* the run of bad records just before `record` */
     struct pcs_perfdata_damage told;
-    uint64_t lost_in_passing, lost_in_total;
     uint64_t newest, late;
 };
 
@@ -123,50 +116,13 @@ static bool decode_next(struct pcs_perfdata *data)
     }
 }
 
-/*
- * When it stops, perf asks each event how many samples it lost and writes the answers with no time.
- * They repeat what LOST records have told, so only the excess is passed on, at the end.
- */
-static bool keep_loss(struct pcs_perfdata *data, const struct pcs_perf_record *record)
-{
-    bool summary = record->type == PERF_RECORD_LOST_SAMPLES && !record->time &&
-                   data->catalog.events.items[data->event].attr.read_format & PCS_PERF_FORMAT_LOST;
-    if (record->type == PERF_RECORD_LOST_SAMPLES && record->misc & MISC_LOST_TO_FILTER)
-        return false;
-    if (summary)
-        data->lost_in_total += record->lost;
-    else if (record->type == PERF_RECORD_LOST)
-        data->lost_in_passing += record->lost;
-    return !summary;
-}
-
-/* simpleperf's callchains pass through Java methods, which lie in mappings that cannot execute. */
-static void mark_bytecode(const struct pcs_perfdata_origin *origin, struct pcs_perf_mmap *mmap)
-{
-    enum {
-        PROT_JIT_SYMBOLS = 0x4000
-    };
-    static const char *const suffixes[] = {".jar", ".dex", ".vdex", ".apk"};
-    if (!origin->producer || !strstr(origin->producer, "simpleperf"))
-        return;
-    const char *suffix = strrchr(mmap->path, '.');
-    bool code = mmap->prot & PROT_JIT_SYMBOLS;
-    for (size_t i = 0; suffix && i < PCS_COUNT(suffixes); i++)
-        code |= strcmp(suffix, suffixes[i]) == 0;
-    mmap->prot |= code ? PROT_EXEC : 0;
-}
-
 static void finish(struct pcs_perfdata *data)
 {
     data->ended = true;
-    data->pending = data->lost_in_total > data->lost_in_passing;
-    data->record = (struct pcs_perf_record){
-        .type = PERF_RECORD_LOST_SAMPLES,
-        .pid = PCS_PERF_NONE,
-        .tid = PCS_PERF_NONE,
-        .cpu = PCS_PERF_NONE,
-        .lost = data->lost_in_total - data->lost_in_passing,
-    };
+    data->pending = pcs_quirks_untold_loss(&data->quirks, &data->record);
+    if (pcs_catalog_is_ambiguous(&data->catalog))
+        pcs_note(data->notes,
+                 "its samples do not say which event they are of, so all count for the first");
     pcs_skipped_tell(&data->sequence.skipped, data->notes);
     if (data->late)
         pcs_note(data->notes,
@@ -188,15 +144,13 @@ static void advance(struct pcs_perfdata *data)
         finish(data);
         return;
     }
-    if (record->time >= first_made_up_time)
-        record->time = 0;
+
     if (record->type == PERF_RECORD_EXIT)
         pcs_counters_forget_thread(&data->counters, record->tid);
-    if (record->type == PERF_RECORD_MMAP2)
-        mark_bytecode(&data->catalog.origin, &record->mmap);
+    bool kept = pcs_quirks_mend(&data->quirks, &data->catalog, data->event, record);
     data->member = 0;
     data->members = pcs_is_group_read(record) ? record->sample.counters.count : 0;
-    data->pending = !data->members && keep_loss(data, record);
+    data->pending = kept && !data->members;
 }
 
 /* What has to be told before the pending record, or before the end. */
@@ -206,6 +160,7 @@ static bool next_preface(struct pcs_perfdata *data, struct pcs_perfdata_item *it
     if (data->events_told < catalog->events.count) {
         item->kind = PCS_PERFDATA_EVENT;
         item->event = pcs_catalog_describe(catalog, (uint32_t)data->events_told++);
+        pcs_quirks_see_event(&data->quirks, item->event);
     } else if (data->build_ids_told < catalog->build_ids.count) {
         item->kind = PCS_PERFDATA_BUILD_ID;
         item->build_id = &catalog->build_ids.items[data->build_ids_told++];
@@ -225,6 +180,9 @@ static bool next_preface(struct pcs_perfdata *data, struct pcs_perfdata_item *it
 
 bool pcs_perfdata_next(struct pcs_perfdata *data, struct pcs_perfdata_item *item)
 {
+    /* The events go first: how records are mended depends on them. */
+    if (!data->events_told && next_preface(data, item))
+        return true;
     while (!data->pending && !data->ended)
         advance(data);
     if (next_preface(data, item))

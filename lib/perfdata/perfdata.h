@@ -17,6 +17,7 @@ struct pcs_perfdata;
 struct pcs_perfdata_origin {
     const char *host, *kernel, *arch, *cpu;
     const char *producer, *command;
+    bool by_simpleperf;
     uint32_t cpus;
     uint64_t modified; /* of the file, by CLOCK_REALTIME */
 };

@@ -41,8 +41,8 @@ static void take_tool_record(struct pcs_sequence *sequence, const struct pcs_per
 /* 0 makes a record ready at once. */
 static uint64_t sorting_time(const struct perf_event_attr *attr, struct pcs_raw_record record)
 {
-    /* If task records have no times, only the file's order keeps them among the samples. */
-    if (!attr->sample_id_all)
+    /* Unless samples and task records both have times, only the file's order relates them. */
+    if (!attr->sample_id_all || !(attr->sample_type & PERF_SAMPLE_TIME))
         return 0;
     struct pcs_perf_record decoded;
     uint64_t time = 0;
@@ -101,6 +101,11 @@ void pcs_sequence_start(struct pcs_sequence *sequence)
     for (bool more = files->parts.count;
          more && !sequence->sampled && sequence->kernel_bytes < ENOUGH_BYTES;)
         more = read_record(sequence, &files->parts.items[0]);
+
+    /* perf writes whole rings, of any size. A cut file does not say who wrote it. */
+    const struct pcs_perfdata_origin *origin = &files->catalog->origin;
+    if ((origin->producer && !origin->by_simpleperf) || files->damage.count)
+        pcs_order_expect_disorder(sequence->order);
 }
 
 static struct pcs_perfdata_part *part_furthest_behind(const struct pcs_perfdata_files *files)

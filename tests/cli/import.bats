@@ -63,9 +63,28 @@ totals() {
     assert_equal "$(samples unordered '[.time, .dso]')" '[9,"app"] [29,"later"]'
 }
 
+@test "a large ring's samples wait for the other rings" {
+    made large_ring | pcap-rec -q --import=- | pcap-agg --sort=dso --format=json >report.json
+    assert_json report.json '.events[0].rows | map([.dso, .samples]) == [["late", 140000]]'
+}
+
+@test "without times, the file's order holds" {
+    assert_equal "$(samples timeless '[.comm, .period]')" '["parent",1000]'
+}
+
 @test "perf's closing total of lost samples is not counted twice" {
     made loss | pcap-rec -q --import=- | pcap-agg -q --format=json >report.json
     assert_json report.json '.lost == 12 and .complete'
+}
+
+@test "perf's own off-CPU samples give the waiting thread, its wait and its stack" {
+    assert_equal "$(samples bpf_off_cpu '[.tid, .comm, .period, .stack[].dso]')" \
+        '[100,"app",5000,"lib.so","app"]'
+}
+
+@test "samples that name no event are kept, with a note" {
+    assert_equal "$(samples no_ids .event)" 0
+    assert_contains "$(<notes)" "do not say which event"
 }
 
 @test "a pipe's tracing data names its tracepoints and their fields" {
@@ -102,7 +121,7 @@ totals() {
 
 @test "other input is named, and the output file is left alone" {
     made big_endian >big-endian
-    made plain | gzip >gzip
+    made plain >packed && gzip packed && mv packed.gz gzip
     made plain | pcap-rec -q --import=- -o pcs
     echo "some text that is long enough" >"not a perf.data"
     touch empty

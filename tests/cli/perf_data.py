@@ -163,10 +163,38 @@ def unordered():
     return file([attr()], START + sample(30) + sample(10) + mmap(APP, '/made/up/later', 20))
 
 
+def large_ring():
+    """perf writes 140,000 samples from one ring before the mapping from another."""
+    samples = b''.join(sample(10 + i, 0x900000) for i in range(140000))
+    return file([attr()], START + samples + mmap(0x900000, '/made/up/late', 5), {5: counted('6.1')})
+
+
+def timeless():
+    """Only the fork has a time, which must not put it behind its child's sample."""
+    ids = ints(PID, PID)
+    comm = record(3, ids + padded('parent') + ids)
+    fork = record(7, ints(PID + 1, PID, PID + 1, PID) + words(99) + ids)
+    return file([attr(IP | TID)], comm + fork + record(9, words(APP) + ints(PID + 1, PID + 1)))
+
+
 def loss():
     """The closing total of 12 includes the 10 that a LOST record has told of."""
     records = sample(10) + sideband(2, words(1, 10), 11) + sideband(13, words(12), 0)
     return file([attr(read=4 | 16)], START + records)
+
+
+def bpf_off_cpu():
+    """perf record --off-cpu: a wait in the raw bytes, long after its thread has exited."""
+    wait = ints(PID, PID) + words(5000) + counted_words(IN_USER, LIB + 8, APP + 9) + words(0)
+    records = (START + sideband(4, ints(PID, 1, PID, 1) + words(10), 10) +
+               sample(2**64 - 2**32, ip=0, tid=0, rest=ints(len(wait) + 4) + wait + ints(0)))
+    name = ints(1, 0, 1) + counted('offcpu-time') + words(1)
+    return file([attr(USUAL | RAW, kind=1, config=10)], records, {12: name})
+
+
+def no_ids():
+    """Two events, whose samples cannot be told apart."""
+    return file([attr(IP), attr(IP, config=1)], record(9, words(APP)))
 
 
 def bad_records():

@@ -93,6 +93,19 @@ TEST(a_short_sample_is_refused_and_an_unaligned_one_is_not)
     assert_false(pcs_perf_decode(&chain, overflowing, sizeof overflowing, &record));
 }
 
+TEST(nothing_is_read_behind_registers_of_an_unknown_abi)
+{
+    const struct perf_event_attr attr = {
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_WEIGHT,
+        .sample_regs_user = 1,
+    };
+    const uint64_t words[] = {PERF_RECORD_SAMPLE, 0x401000, 6, 33, 1, 2, 3};
+    struct pcs_perf_record record;
+    assert_true(pcs_perf_decode(&attr, words, sizeof words, &record));
+    assert_int_equal(record.sample.ip, 0x401000);
+    assert_false(record.sample.fields & PERF_SAMPLE_WEIGHT);
+}
+
 TEST(a_mapping_with_a_build_id_and_a_trailer)
 {
     struct pcs_perf_record record;
@@ -142,6 +155,7 @@ TEST(every_generic_name_reads_back)
 
 RUN_TESTS(cmocka_unit_test(every_field_of_a_sample),
           cmocka_unit_test(a_short_sample_is_refused_and_an_unaligned_one_is_not),
+          cmocka_unit_test(nothing_is_read_behind_registers_of_an_unknown_abi),
           cmocka_unit_test(a_mapping_with_a_build_id_and_a_trailer),
           cmocka_unit_test(tracepoint_fields_are_found_by_their_whole_name),
           cmocka_unit_test(every_generic_name_reads_back))
