@@ -198,8 +198,20 @@ static bool explain(const struct trial *trial, struct perf_event_attr attr, int 
     return explain_by_elimination(*trial, attr, refusal, error);
 }
 
+/* Closing a tracepoint takes the kernel tens of milliseconds, and a pattern can match hundreds. */
+static bool is_like_last_tracepoint(const struct pcs_events *events, size_t index)
+{
+    const struct perf_event_attr *attr = &events->list.items[index].perf.attr;
+    if (!index || attr->type != PERF_TYPE_TRACEPOINT)
+        return false;
+    const struct perf_event_attr *last = &events->list.items[index - 1].perf.attr;
+    return last->type == attr->type && last->exclude_kernel == attr->exclude_kernel;
+}
+
 bool pcs_event_negotiate(struct pcs_events *events, size_t index, struct pcs_error *error)
 {
+    if (is_like_last_tracepoint(events, index))
+        return true;
     struct pcs_live_event *event = &events->list.items[index], *leader = event;
     while (leader->follows)
         leader--;
