@@ -110,22 +110,32 @@ struct pcs_elf *pcs_mapped_file_open(const struct pcs_machine *machine, uint32_t
     return elf;
 }
 
+/* A synthesized mapping has no time. One in a container differs from ours by its device. */
+static bool changed_while_recording(const struct pcs_machine *machine, const struct stat *status,
+                                    const struct pcs_backing *backing)
+{
+    if (pcs_nanoseconds(status->st_ctim) > machine->ended)
+        return false;
+    return machine->now ? pcs_machine_is_later(machine, status->st_ctim)
+                        : status->st_dev == makedev(backing->major, backing->minor);
+}
+
 bool pcs_mapped_file_was_replaced(const struct pcs_machine *machine,
-                                  const struct pcs_backing *backing)
+                                  const struct pcs_backing *backing, const char *build_id)
 {
     struct stat status;
-    if (machine->source != PCS_INGEST_LOCAL || !backing->inode || !machine->ended ||
-        stat(backing->path, &status) != 0)
+    if (machine->source != PCS_INGEST_LOCAL || !backing->inode ||
+        stat(backing->path, &status) != 0 || !changed_while_recording(machine, &status, backing))
         return false;
-    if (pcs_nanoseconds(status.st_ctim) > machine->ended ||
-        (machine->now && !pcs_machine_is_later(machine, status.st_ctim)))
+    struct pcs_error ignored;
+    struct pcs_elf *elf = pcs_elf_open(backing->path, &ignored);
+    if (!elf)
         return false;
-    int fd = pcs_open_regular(backing->path, &status);
-    if (fd < 0)
-        return false;
-    bool replaced = !is_same_inode(fd, &status, backing, BY_PATH_ON_ANY_DEVICE) ||
-                    pcs_machine_is_later(machine, status.st_mtim);
-    close(fd);
+    bool replaced =
+        pcs_build_id_matches(build_id, pcs_elf_build_id(elf)) &&
+        (!is_same_inode(pcs_elf_descriptor(elf), &status, backing, BY_PATH_ON_ANY_DEVICE) ||
+         pcs_machine_is_later(machine, status.st_mtim));
+    pcs_elf_free(elf);
     return replaced;
 }
 

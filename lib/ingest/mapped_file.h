@@ -14,11 +14,11 @@ struct pcs_elf *pcs_mapped_file_open(const struct pcs_machine *machine, uint32_t
                                      const struct pcs_mapping *mapping);
 
 /*
- * Whether another file took the path while a local recording was being made. perf reads build-ids
- * at the end, so it then states the wrong one.
+ * Whether the build-id that a local recording states is that of a file that took the path while it
+ * was being made. perf reads build-ids only at the end.
  */
 bool pcs_mapped_file_was_replaced(const struct pcs_machine *machine,
-                                  const struct pcs_backing *backing);
+                                  const struct pcs_backing *backing, const char *build_id);
 
 /* The vDSO of this machine's 64-bit processes, or NULL. */
 struct pcs_elf *pcs_mapped_file_vdso(void);

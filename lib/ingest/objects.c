@@ -142,7 +142,7 @@ uint64_t pcs_objects_identify(struct pcs_objects *objects, const struct pcs_perf
                                         &backing};
     char *own = mmap->build_id_size ? pcs_build_id_text(mmap->build_id, mmap->build_id_size) : NULL;
     const char *stated = own ? own : pcs_machine_build_id(machine, mmap->path);
-    if (stated && (own || !pcs_mapped_file_was_replaced(machine, &backing))) {
+    if (stated && (own || !pcs_mapped_file_was_replaced(machine, &backing, stated))) {
         backing.identity_kind = PCS_IDENTITY_BUILD_ID;
         backing.identity = stated;
     }
