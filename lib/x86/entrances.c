@@ -13,6 +13,7 @@ enum {
     SHORT_JUMP_REACH = 128,
     MAX_NEIGHBOUR_BYTES = 256, /* entry stubs, such as mempcpy's into memmove, are small */
     NEIGHBOUR_PROBE_STEP = 8,
+    WINDOW_BYTES = 2048,
 };
 
 struct search {
@@ -20,6 +21,9 @@ struct search {
     const struct pcs_x86_code *code;
     struct pcs_x86_clues *clues;
     size_t table_reads;
+    uint64_t window_start; /* a read is a system call, so tables are read ahead */
+    size_t window_size;
+    uint8_t window[WINDOW_BYTES];
 };
 
 static bool mark(struct pcs_x86_function *function, uint64_t target, enum pcs_x86_mark kind)
@@ -38,13 +42,28 @@ static void mark_everything(struct pcs_x86_function *function, enum pcs_x86_mark
         mark(function, function->start + at, kind);
 }
 
+/* NULL if the file does not have them. */
+static const uint8_t *table_bytes(struct search *search, uint64_t address, size_t size)
+{
+    uint64_t at = address - search->window_start;
+    if (at < search->window_size && size <= search->window_size - at)
+        return search->window + at;
+    search->window_start = address;
+    for (search->window_size = WINDOW_BYTES; search->window_size >= size; search->window_size /= 2)
+        if (search->code->read(search->code->context, address, search->window, search->window_size))
+            return search->window;
+    search->window_size = 0;
+    return NULL;
+}
+
 /* Four-byte entries count from the table's start. Eight-byte entries are addresses. */
 static bool read_entry(struct search *search, uint64_t table, size_t number, size_t entry_size,
                        uint64_t *target)
 {
-    uint8_t bytes[8];
-    if (search->table_reads++ >= MAX_TABLE_READS ||
-        !search->code->read(search->code->context, table + number * entry_size, bytes, entry_size))
+    if (search->table_reads++ >= MAX_TABLE_READS)
+        return false;
+    const uint8_t *bytes = table_bytes(search, table + number * entry_size, entry_size);
+    if (!bytes)
         return false;
     struct pcs_cursor cursor = pcs_cursor_of(bytes, entry_size);
     *target = entry_size == 8 ? pcs_cursor_u64(&cursor)
