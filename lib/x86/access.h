@@ -36,7 +36,7 @@ enum pcs_x86_direction {
 
 struct pcs_x86_access {
     uint64_t address;
-    uint32_t size;
+    uint32_t size; /* 0 for a prefetch, which counts as a load of no bytes */
     enum pcs_x86_direction direction;
     int32_t instruction; /* where it starts, counted from the sampled ip; usually negative */
     /*

@@ -34,6 +34,8 @@ static uint64_t operate(const struct pcs_x86_step *step, uint64_t left, uint64_t
         return widen(left, step->bits, false) >> count;
     case PCS_X86_SAR:
         return (uint64_t)((int64_t)widen(left, step->bits, true) >> count);
+    case PCS_X86_TZCNT:
+        return widen(left, step->bits, false) ? (uint64_t)__builtin_ctzll(left) : step->bits;
     }
     return 0;
 }

@@ -23,6 +23,7 @@ enum pcs_x86_operation {
     PCS_X86_SHL,
     PCS_X86_SHR,
     PCS_X86_SAR,
+    PCS_X86_TZCNT, /* of the left operand */
 };
 
 /* left OPERATION (right + constant), on operands of `bits` bits. */

@@ -191,3 +191,17 @@ const struct pcs_x86_jump *pcs_x86_jumps_to(const struct pcs_x86_function *funct
         ++*count;
     return jumps + low;
 }
+
+size_t pcs_x86_ways_to(const struct pcs_x86_function *function, uint32_t at,
+                       struct pcs_x86_jump *ways, size_t most)
+{
+    if (at == 0 || function->marks[at] & (PCS_X86_MARK_TABLE | PCS_X86_MARK_FOREIGN))
+        return 0;
+    size_t steps = pcs_x86_step_to(function, at, ways), count;
+    const struct pcs_x86_jump *jumps = pcs_x86_jumps_to(function, at, &count);
+    if (steps + count > most)
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        ways[steps + i] = jumps[i];
+    return steps + count;
+}

@@ -53,6 +53,13 @@ uint32_t pcs_x86_previous(const struct pcs_x86_function *function, uint32_t at);
 bool pcs_x86_step_to(const struct pcs_x86_function *function, uint32_t at,
                      struct pcs_x86_jump *step);
 
+/*
+ * Fills `ways` with all the ways to `at`, the step from above first, and returns how many. It is 0
+ * if some are unknown or indirect, or if there are more than `most`.
+ */
+size_t pcs_x86_ways_to(const struct pcs_x86_function *function, uint32_t at,
+                       struct pcs_x86_jump *ways, size_t most);
+
 /* The direct jumps to `at`. */
 const struct pcs_x86_jump *pcs_x86_jumps_to(const struct pcs_x86_function *function, uint32_t at,
                                             size_t *count);

@@ -15,20 +15,6 @@ struct decisions {
     size_t count;
 };
 
-static bool only_way_to(const struct pcs_x86_function *function, uint32_t at,
-                        struct pcs_x86_jump *way)
-{
-    if (at == 0 || function->marks[at] & (PCS_X86_MARK_TABLE | PCS_X86_MARK_FOREIGN))
-        return false;
-    size_t count;
-    const struct pcs_x86_jump *jumps = pcs_x86_jumps_to(function, at, &count);
-    if (pcs_x86_step_to(function, at, way))
-        return count == 0;
-    if (count == 1)
-        *way = *jumps;
-    return count == 1;
-}
-
 static struct decisions decisions_before(const struct pcs_x86_function *function,
                                          struct pcs_x86_jump way)
 {
@@ -42,7 +28,7 @@ static struct decisions decisions_before(const struct pcs_x86_function *function
             decisions.ways[decisions.count] = way;
             decisions.written_since[decisions.count++] = written;
         }
-        if (!only_way_to(function, way.from, &way))
+        if (!pcs_x86_ways_to(function, way.from, &way, 1))
             break;
     }
     return decisions;

@@ -129,6 +129,13 @@ const ZydisDecodedOperand *pcs_x86_memory_operand(const struct pcs_x86_instructi
     return NULL;
 }
 
+const ZydisDecodedOperand *pcs_x86_prefetched_operand(const struct pcs_x86_instruction *instruction)
+{
+    bool is_prefetch = instruction->decoded.meta.category == ZYDIS_CATEGORY_PREFETCH &&
+                       instruction->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;
+    return is_prefetch ? &instruction->operands[0] : NULL;
+}
+
 static bool is_masked(const ZydisDecodedInstruction *decoded)
 {
     switch (decoded->mnemonic) {

@@ -61,6 +61,10 @@ bool pcs_x86_repeats(const struct pcs_x86_instruction *instruction);
 const ZydisDecodedOperand *pcs_x86_memory_operand(const struct pcs_x86_instruction *instruction,
                                                   unsigned number);
 
+/* What a prefetch names, or NULL. It reads no bytes, but can wait for its line as a load does. */
+const ZydisDecodedOperand *
+pcs_x86_prefetched_operand(const struct pcs_x86_instruction *instruction);
+
 /* PCS_X86_FOUND if the general registers decide which bytes the operand touches; else why not. */
 enum pcs_x86_result pcs_x86_check_operand(const struct pcs_x86_instruction *instruction,
                                           const ZydisDecodedOperand *operand);

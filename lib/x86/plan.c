@@ -7,26 +7,16 @@
 #include "x86/replay.h"
 
 enum {
+    MAX_WAYS = 64,
     MAX_WAYS_TRIED = 8,
     MAX_UPDATE_INSTRUCTIONS = 8
 };
 
-/* The ways to the ip. Each is a jump, even the step from the instruction before. */
-typedef PCS_VEC(struct pcs_x86_jump) way_list;
-
-static way_list ways_to(const struct pcs_x86_function *function, uint32_t at)
-{
-    way_list ways = {0};
-    struct pcs_x86_jump step;
-    if (pcs_x86_step_to(function, at, &step))
-        PCS_VEC_PUSH(&ways, step);
-
+/* The ways to the ip. Each is a jump, even the step from the instruction above. */
+struct ways {
+    struct pcs_x86_jump items[MAX_WAYS];
     size_t count;
-    const struct pcs_x86_jump *jumps = pcs_x86_jumps_to(function, at, &count);
-    for (size_t i = 0; i < count; i++)
-        PCS_VEC_PUSH(&ways, jumps[i]);
-    return ways;
-}
+};
 
 /* Processors run such a comparison and the branch behind it as one, so no sample falls between. */
 static bool fuses_with_branch(const struct pcs_x86_instruction *instruction)
@@ -43,7 +33,7 @@ static bool access_on(const struct pcs_x86_function *function, const struct pcs_
 {
     pcs_x86_decode(function, way->from, instruction);
     if (pcs_x86_flow_of(&instruction->decoded) == PCS_X86_FLOW_NEXT)
-        return pcs_x86_memory_operand(instruction, 0) != NULL;
+        return pcs_x86_memory_operand(instruction, 0) || pcs_x86_prefetched_operand(instruction);
 
     bool is_jcc = way->taken_when != PCS_X86_ANY_FLAGS;
     if (!is_jcc || way->from == 0 || function->marks[way->from] & PCS_X86_MARK_ENTERED ||
@@ -54,7 +44,7 @@ static bool access_on(const struct pcs_x86_function *function, const struct pcs_
 }
 
 /* Lists what a sample must rule out to prove `way`. False if none could. */
-static bool list_rivals(const struct pcs_x86_function *function, const way_list *ways,
+static bool list_rivals(const struct pcs_x86_function *function, const struct ways *ways,
                         const struct pcs_x86_jump *way, struct pcs_x86_plan *plan)
 {
     /* The first two stand for all that have no guard. */
@@ -119,21 +109,23 @@ static enum pcs_x86_result plan_access(const struct pcs_x86_function *function,
                                        const struct pcs_x86_instruction *instruction, uint64_t ip,
                                        struct pcs_x86_plan *plan)
 {
-    const ZydisDecodedOperand *operand = pcs_x86_memory_operand(instruction, 0);
     bool has_run = !plan->repeat_bits;
     if (has_run && pcs_x86_repeats(instruction))
         return PCS_X86_OVERWRITTEN; /* its count is gone, and may have been zero */
+    const ZydisDecodedOperand *prefetched = pcs_x86_prefetched_operand(instruction);
+    const ZydisDecodedOperand *operand =
+        prefetched ? prefetched : pcs_x86_memory_operand(instruction, 0);
     plan->instruction = (int32_t)(instruction->address - ip);
-    plan->size = operand->size / 8;
+    plan->size = prefetched ? 0 : operand->size / 8;
     plan->direction = pcs_x86_direction_of(operand);
     plan->is_written_back =
-        plan->direction == PCS_X86_LOAD && is_written_back(function, instruction);
+        !prefetched && plan->direction == PCS_X86_LOAD && is_written_back(function, instruction);
     return pcs_x86_replay(function, instruction, operand, ip, has_run, &plan->address);
 }
 
 /* The first way with an access that some sample could prove. The step from above comes first. */
 static enum pcs_x86_result plan_by_ways(const struct pcs_x86_function *function,
-                                        const way_list *ways, uint32_t at,
+                                        const struct ways *ways, uint32_t at,
                                         struct pcs_x86_plan *plan)
 {
     struct pcs_x86_instruction instruction;
@@ -148,7 +140,7 @@ static enum pcs_x86_result plan_by_ways(const struct pcs_x86_function *function,
 
     pcs_x86_decode(function, pcs_x86_previous(function, at), &instruction);
     bool is_return = instruction.decoded.meta.category == ZYDIS_CATEGORY_CALL;
-    return has_access || is_return || ways->count == 0 ? PCS_X86_BRANCH_TARGET : PCS_X86_NO_ACCESS;
+    return has_access || is_return ? PCS_X86_BRANCH_TARGET : PCS_X86_NO_ACCESS;
 }
 
 static enum pcs_x86_result plan_at(const struct pcs_x86_function *function, uint32_t at,
@@ -162,12 +154,9 @@ static enum pcs_x86_result plan_at(const struct pcs_x86_function *function, uint
         return plan_access(function, &instruction, instruction.address, plan);
     }
 
-    if (at == 0 || function->marks[at] & (PCS_X86_MARK_TABLE | PCS_X86_MARK_FOREIGN))
-        return PCS_X86_BRANCH_TARGET;
-    way_list ways = ways_to(function, at);
-    enum pcs_x86_result result = plan_by_ways(function, &ways, at, plan);
-    PCS_VEC_FREE(&ways);
-    return result;
+    struct ways ways;
+    ways.count = pcs_x86_ways_to(function, at, ways.items, MAX_WAYS);
+    return ways.count ? plan_by_ways(function, &ways, at, plan) : PCS_X86_BRANCH_TARGET;
 }
 
 void pcs_x86_plan(struct pcs_x86 *x86, const struct pcs_x86_code *code, uint64_t ip,

@@ -7,7 +7,7 @@
 #include "x86/values.h"
 
 enum {
-    MAX_REPLAYED = 24,
+    MAX_REPLAYED = 16,
     MAX_FACTS = 256
 };
 
@@ -128,31 +128,59 @@ static bool extract(const struct solver *solver, unsigned goal, struct pcs_x86_f
 }
 
 /* Calls end a run, and so does whatever may turn the string instructions round. */
-static bool can_replay(const struct pcs_x86_instruction *instruction)
+static bool can_replay(const struct pcs_x86_function *function, uint32_t at)
 {
-    enum pcs_x86_flow flow = pcs_x86_flow_of(&instruction->decoded);
-    const ZydisAccessedFlags *flags = instruction->decoded.cpu_flags;
-    return (flow == PCS_X86_FLOW_NEXT || flow == PCS_X86_FLOW_BRANCH) &&
+    struct pcs_x86_instruction instruction;
+    pcs_x86_decode(function, at, &instruction);
+    const ZydisAccessedFlags *flags = instruction.decoded.cpu_flags;
+    return pcs_x86_flow_of(&instruction.decoded) != PCS_X86_FLOW_CALL &&
            !(flags && (flags->modified | flags->set_0 | flags->set_1) & ZYDIS_CPUFLAG_DF);
 }
 
-/* Runs up to `limit` of the instructions that must have run, in order, just before that at `at`. */
-static void run_lead_up(struct pcs_x86_values *values, const struct pcs_x86_function *function,
-                        uint32_t at, unsigned limit)
+struct problem {
+    const struct pcs_x86_function *function;
+    const struct pcs_x86_instruction *instruction;
+    const ZydisDecodedOperand *operand;
+    uint64_t ip;
+    bool has_run;
+};
+
+/* The access's place, and then those of the instructions that ran before it, latest first. */
+struct path {
+    uint32_t places[1 + MAX_REPLAYED];
+    size_t count;
+};
+
+/* Adds the instruction that must have run before the path did. */
+static bool extend(const struct pcs_x86_function *function, struct path *path)
 {
-    struct pcs_x86_instruction instruction;
-    uint32_t first = at;
-    while (limit-- > 0 && first > 0 && !(function->marks[first] & PCS_X86_MARK_ENTERED)) {
-        uint32_t previous = pcs_x86_previous(function, first);
-        pcs_x86_decode(function, previous, &instruction);
-        if (!can_replay(&instruction))
-            break;
-        first = previous;
+    struct pcs_x86_jump way;
+    if (function->has_lost_way || path->count > MAX_REPLAYED ||
+        !pcs_x86_ways_to(function, path->places[path->count - 1], &way, 1) ||
+        !can_replay(function, way.from))
+        return false;
+    path->places[path->count++] = way.from;
+    return true;
+}
+
+static bool solve_path(const struct problem *problem, const struct path *path,
+                       struct pcs_x86_formula *formula)
+{
+    struct pcs_x86_values values;
+    pcs_x86_values_start(&values, problem->ip);
+    for (size_t i = path->count - 1; i > 0; i--) {
+        struct pcs_x86_instruction instruction;
+        pcs_x86_decode(problem->function, path->places[i], &instruction);
+        pcs_x86_values_run(&values, &instruction);
     }
-    for (; first < at; first += instruction.decoded.length) {
-        pcs_x86_decode(function, first, &instruction);
-        pcs_x86_values_run(values, &instruction);
-    }
+    pcs_x86_value_id address =
+        pcs_x86_values_address(&values, problem->instruction, problem->operand);
+    if (problem->has_run)
+        pcs_x86_values_run(&values, problem->instruction);
+
+    struct solver solver = {.values = &values};
+    return !values.is_full && solve(&solver, address) &&
+           extract(&solver, solver.known[address].fact, formula);
 }
 
 enum pcs_x86_result pcs_x86_replay(const struct pcs_x86_function *function,
@@ -163,22 +191,12 @@ enum pcs_x86_result pcs_x86_replay(const struct pcs_x86_function *function,
     enum pcs_x86_result result = pcs_x86_check_operand(instruction, operand);
     if (result != PCS_X86_FOUND)
         return result;
+    struct problem problem = {function, instruction, operand, ip, has_run};
+    struct path path = {{(uint32_t)(instruction->address - function->start)}, 1};
 
-    /* The shortest run that will do gives the shortest formula. */
-    static const unsigned limits[] = {0, MAX_REPLAYED / 4, MAX_REPLAYED};
-    for (size_t i = 0; i < (function->has_lost_way ? 1 : PCS_COUNT(limits)); i++) {
-        struct pcs_x86_values values;
-        pcs_x86_values_start(&values, ip);
-        run_lead_up(&values, function, (uint32_t)(instruction->address - function->start),
-                    limits[i]);
-        pcs_x86_value_id address = pcs_x86_values_address(&values, instruction, operand);
-        if (has_run)
-            pcs_x86_values_run(&values, instruction);
-
-        struct solver solver = {.values = &values};
-        if (!values.is_full && solve(&solver, address) &&
-            extract(&solver, solver.known[address].fact, formula))
-            return PCS_X86_FOUND;
-    }
-    return PCS_X86_OVERWRITTEN;
+    /* The shortest path that will do gives the shortest formula. */
+    while (!solve_path(&problem, &path, formula))
+        if (!extend(function, &path))
+            return PCS_X86_OVERWRITTEN;
+    return PCS_X86_FOUND;
 }

@@ -214,6 +214,8 @@ static pcs_x86_value_id result_of(struct pcs_x86_values *values,
         return compute(values, read_value(values, target), PCS_X86_SUB, number(1), bits);
     case ZYDIS_MNEMONIC_NOT:
         return compute(values, read_value(values, target), PCS_X86_XOR, number(-1), bits);
+    case ZYDIS_MNEMONIC_TZCNT:
+        return compute(values, read_value(values, source), PCS_X86_TZCNT, number(0), bits);
     case ZYDIS_MNEMONIC_NEG:
         return compute(values, ZERO, PCS_X86_SUB, just(read_value(values, target)), bits);
     default:

@@ -119,8 +119,7 @@ static struct truth foresee(const struct place *place, const struct user_regs_st
         .repeats = decoded->attributes &
                    (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE),
     };
-    if (is_named(decoded, "nop") || is_named(decoded, "prefetch") || is_named(decoded, "cl") ||
-        (truth.repeats && raw->rcx == 0))
+    if (is_named(decoded, "nop") || is_named(decoded, "cl") || (truth.repeats && raw->rcx == 0))
         return truth;
     for (unsigned i = 0; i < decoded->operand_count && truth.count < 2; i++) {
         const ZydisDecodedOperand *operand = &place->operands[i];
@@ -128,7 +127,7 @@ static struct truth foresee(const struct place *place, const struct user_regs_st
             continue;
         truth.accesses[truth.count++] = (struct pcs_x86_access){
             .address = address_of(place, operand, raw),
-            .size = operand->size / 8,
+            .size = is_named(decoded, "prefetch") ? 0 : operand->size / 8,
             .direction = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? PCS_X86_LOAD : 0) |
                          (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? PCS_X86_STORE : 0),
         };
@@ -192,7 +191,7 @@ static void check_trap(struct oracle *oracle, const struct place *place)
     struct pcs_x86_registers registers = registers_of(&oracle->stepper->registers);
     struct pcs_x86_access answer;
     uint64_t watched = oracle->last.accesses[oracle->last.count - 1].address & ~UINT64_C(7);
-    if (oracle->last.repeats || !place->has_code ||
+    if (oracle->last.repeats || oracle->last.accesses[0].size == 0 || !place->has_code ||
         pcs_x86_explain_trap(oracle->x86, &place->code, place->linked, &registers, watched, 8,
                              &answer) != PCS_X86_FOUND)
         return;

@@ -28,12 +28,13 @@ enum {
  * /n one for a register and the opcode n; m is a memory operand; i is a random byte.
  */
 static const char *const forms[] = {
-    "w89r",   "w89r",   "w8br",  "w8dmi",  "w8dmi",  "67w8dmi", "w01r",         "w29r",
-    "w31r",   "w21r",   "w09r",  "w83/0i", "w83/5i", "w83/4i",  "w83/6i",       "wc1/4i",
-    "wc1/5i", "wc1/7i", "wd3/4", "wd3/5",  "wd3/7",  "wc1/0i",  "wff/0",        "wff/1",
-    "wf7/2",  "wf7/3",  "wf7/4", "wf7/5",  "w0fafr", "w6bri",   "w0fb6r",       "w0fb7r",
-    "w0fber", "w0fbfr", "w63r",  "w98",    "w99",    "w87r",    "w0f44r",       "w0fbcr",
-    "88r",    "00r",    "w11r",  "w0fc1r", "w0fb1r", "b9iiii",  "48baiiiiiiii", "w0fa4ri",
+    "w89r",   "w89r",   "w8br",   "w8dmi",  "w8dmi",  "67w8dmi",      "w01r",
+    "w29r",   "w31r",   "w21r",   "w09r",   "w83/0i", "w83/5i",       "w83/4i",
+    "w83/6i", "wc1/4i", "wc1/5i", "wc1/7i", "wd3/4",  "wd3/5",        "wd3/7",
+    "wc1/0i", "wff/0",  "wff/1",  "wf7/2",  "wf7/3",  "wf7/4",        "wf7/5",
+    "w0fafr", "w6bri",  "w0fb6r", "w0fb7r", "w0fber", "w0fbfr",       "w63r",
+    "w98",    "w99",    "w87r",   "w0f44r", "w0fbcr", "f3w0fbcr",     "88r",
+    "00r",    "w11r",   "w0fc1r", "w0fb1r", "b9iiii", "48baiiiiiiii", "w0fa4ri",
 };
 
 static void emit(struct snippet *snippet, uint64_t byte)

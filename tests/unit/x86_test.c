@@ -68,7 +68,7 @@ static void check_examples(const struct example *examples, size_t count)
         pcs_x86_free(sampler.x86);
         const struct pcs_x86_access *got = &sampler.access, *want = &example->access;
         if (result != example->result ||
-            (want->size &&
+            (want->direction &&
              (got->address != want->address || got->size != want->size ||
               got->direction != want->direction || got->instruction != want->instruction)))
             fail_msg("%s: result %d, %u bytes at %#lx, direction %d, by %d", example->name, result,
@@ -97,7 +97,8 @@ TEST(addressing_modes)
         {"mov %fs:16,%rax", "[64488b042510000000 ^c3]", NONE(THREAD_LOCAL)},
         {"lea", "[488d07 ^c3]", NONE(NO_ACCESS)},
         {"nopl", "[0f1f00 ^c3]", NONE(NO_ACCESS)},
-        {"prefetcht0", "[0f1808 ^c3]", NONE(NO_ACCESS)},
+        {"prefetcht0", "[0f1808 ^c3]", FOUND(RAX, 0, LOAD, -3)},
+        {"clflush", "[0fae38 ^c3]", NONE(NO_ACCESS)},
         {"xlat", "[d7 ^c3]", NONE(UNSUPPORTED)},
         {"xsavec", "[0fc72424 ^c3]", NONE(UNSUPPORTED)},
     };
@@ -130,6 +131,7 @@ TEST(overwritten_registers)
         {"the source changes too", "[4889d8 488b1f 488b00 ^c3]", NONE(OVERWRITTEN)},
         {"a call comes between", "[4889d8 ffd1 488b00 ^c3]", NONE(OVERWRITTEN)},
         {"a branch joins", "[7403 4889d8 488b00 ^c3]", NONE(OVERWRITTEN)},
+        {"a jump comes between", "[4889d8 eb01 c3 488b00 ^c3]", FOUND(RBX, 8, LOAD, -3)},
         {"a branch leaves", "[4889d8 7404 488b00 ^90 c3]", FOUND(RBX, 8, LOAD, -3)},
         {"an unknown jump may join", "[4889d8 488b00 ^ffe1]", NONE(OVERWRITTEN)},
     };
