@@ -44,7 +44,7 @@ enum pcs_key {
     (PCS_KEY_BIT(PCS_KEY_DCACHELINE) | PCS_KEY_BIT(PCS_KEY_SYMBOL_DADDR) |                         \
      PCS_KEY_BIT(PCS_KEY_DSO_DADDR) | PCS_KEY_BIT(PCS_KEY_FIELD) | PCS_KEY_BIT(PCS_KEY_OP))
 
-/* With these, each branch record counts as a sample and takes an equal part of its sample's cost.
+/* With these, each branch record counts as a sample and weighs an even part of the period.
  */
 #define PCS_BRANCH_KEYS                                                                            \
     (PCS_KEY_BIT(PCS_KEY_SYMBOL_FROM) | PCS_KEY_BIT(PCS_KEY_SYMBOL_TO) |                           \

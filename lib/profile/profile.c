@@ -118,12 +118,13 @@ static bool check_reduced(const struct pcs_profile *profile, const char *reduced
                           struct pcs_error *error)
 {
     const struct pcs_profile_options *options = &profile->options;
-    uint32_t lacking = pcs_profile_needed_keys(options) | options->filter_keys;
+    uint32_t needed = pcs_profile_needed_keys(options) | options->filter_keys, kept = 0;
     for (const char *word = reduced_to; *word; word += *word == ',') {
         size_t length = strcspn(word, ",");
-        lacking &= ~PCS_KEY_BIT(pcs_key_named(word, length));
+        kept |= PCS_KEY_BIT(pcs_key_named(word, length));
         word += length;
     }
+    uint32_t lacking = needed & ~kept;
     if (lacking) {
         enum pcs_key key = __builtin_ctz(lacking);
         return PCS_FAIL(error,
@@ -131,6 +132,11 @@ static bool check_reduced(const struct pcs_profile *profile, const char *reduced
                         "reduce the original recordings again with %s in --sort",
                         reduced_to, pcs_key_name(key), pcs_key_name(key));
     }
+    if ((kept & PCS_BRANCH_KEYS) && !(needed & PCS_BRANCH_KEYS))
+        return PCS_FAIL(error,
+                        "this stream was reduced to %s, so it counts branches and not samples; "
+                        "keep one of its branch keys in --sort",
+                        reduced_to);
     if (options->filter_needs_all)
         return PCS_FAIL(error, "this stream was reduced, so it has neither times nor a tree of "
                                "tasks to filter by; filter the original recordings");
@@ -171,26 +177,29 @@ static bool add_event(struct pcs_profile *profile, const struct pcs_dict *dict,
     return true;
 }
 
-static struct pcs_cost make_cost(uint64_t samples, uint64_t period, uint64_t weight)
+static struct pcs_cost make_cost(const struct pcs_profile *profile, uint64_t samples,
+                                 uint64_t period, uint64_t weight)
 {
-    double squares = (double)weight * (double)weight;
-    return (struct pcs_cost){samples, period, weight,
-                             samples > 1 ? squares / (double)samples : squares};
+    struct pcs_cost cost = {samples, period, weight, (double)weight * (double)weight};
+    if (samples > 1)
+        cost.squares /= (double)samples;
+    return profile->options.fades ? pcs_cost_scale(&cost, PCS_FADING_UNIT) : cost;
 }
 
-/* Each branch record counts as a sample, with an even part of the cost. */
+/* Each branch record counts as a sample, with an even part of the period. */
 static void add_branches(struct pcs_profile *profile, struct pcs_sample sample, uint32_t event,
-                         uint32_t line, struct pcs_cost left)
+                         uint32_t line)
 {
     const struct pcs_dict *dict = profile->intake.main.from;
     uint64_t count = 0;
     for (pcs_branch_id id = sample.branches; id; id = pcs_dict_branch(dict, id)->older)
         count++;
-    for (; count; count--) {
-        struct pcs_cost part = make_cost(left.samples, left.period / count, left.weight / count);
-        pcs_intake_sample(&profile->intake, &sample, event, line, &part);
-        left.period -= part.period;
-        left.weight -= part.weight;
+    sample.flags &= ~PCS_SAMPLE_HAS_WEIGHT; /* a load's latency is not its branches' */
+    for (count = PCS_MAX(count, 1); count; count--) {
+        uint64_t part = sample.period / count;
+        struct pcs_cost cost = make_cost(profile, sample.count, part, part);
+        pcs_intake_sample(&profile->intake, &sample, event, line, &cost);
+        sample.period -= part;
         sample.branches = pcs_dict_branch(dict, sample.branches)->older;
     }
 }
@@ -239,15 +248,16 @@ static void add_sample(struct pcs_profile *profile, const struct pcs_dict *dict,
                                   record, route.sampler);
     if (!route.event || sample->origin == PCS_ORIGIN_WATCH)
         return;
+    if (profile->keep & PCS_KEEP_BRANCH) {
+        add_branches(profile, *sample, route.event, line);
+        return;
+    }
 
     if (sample->flags & PCS_SAMPLE_HAS_WEIGHT)
         profile->events.list.items[route.event].weighted = true;
-    struct pcs_cost cost = make_cost(sample->count, sample->period, pcs_sample_weight(sample));
-    if (profile->options.fades)
-        cost = pcs_cost_scale(&cost, PCS_FADING_UNIT);
-    if ((profile->keep & PCS_KEEP_BRANCH) && sample->branches)
-        add_branches(profile, *sample, route.event, line, cost);
-    else if (route.joins_waits && !line)
+    struct pcs_cost cost =
+        make_cost(profile, sample->count, sample->period, pcs_sample_weight(sample));
+    if (route.joins_waits && !line)
         add_wait(profile, sample, route.event, &cost);
     else
         pcs_intake_sample(intake, sample, route.event, line, &cost);
