@@ -28,6 +28,7 @@ struct run {
 struct touch {
     uint32_t visitor, access, cpu;
     uint32_t order; /* among the line's touches; it may wrap around */
+    bool watched;
 };
 
 struct recent {
@@ -238,7 +239,9 @@ static void close_gap(struct pcs_lines *lines, uint32_t line, const struct recen
             (int32_t)(guest->order - host->order) < 0)
             continue;
         visited = true;
-        if (same_cpu(guest->cpu, touch->cpu) || same_cpu(guest->cpu, host->cpu))
+        /* A rare writer may wake on the host's CPU, but the host did not stop to wait for it. */
+        bool slipped_in = guest->watched && is_short && running;
+        if (!slipped_in && (same_cpu(guest->cpu, touch->cpu) || same_cpu(guest->cpu, host->cpu)))
             continue;
         parallel = true;
         if (is_short)
@@ -276,8 +279,9 @@ static void visit(struct pcs_traffic *traffic, struct pcs_lines *lines, uint32_t
         .access = access,
         .cpu = sighting->sample->cpu,
         .order = recent->touches[0].order + 1,
+        .watched = sighting->sampler == PCS_SAMPLER_WATCH,
     };
-    if (sighting->sampler != PCS_SAMPLER_WATCH) {
+    if (!touch.watched) {
         if (visitor->samples && sighting->time >= visitor->time)
             close_gap(lines, line, recent, visitor, &touch, sighting);
         *visitor = (struct visitor){

@@ -203,6 +203,7 @@ static struct deed rare_writer(struct moment moment)
 TEST(watchpoint_hits_are_evidence_but_not_weight)
 {
     expect("false-sharing", (struct scene){rare_writer, .setting = 8});
+    expect("false-sharing", (struct scene){rare_writer, .setting = 8, .one_cpu = true});
     expect("true-sharing", (struct scene){rare_writer, .setting = 0});
     expect("unknown", (struct scene){rare_writer, .setting = 8, .milliseconds = 100});
     struct pcs_result *result = play((struct scene){rare_writer, .setting = 8}, 1);

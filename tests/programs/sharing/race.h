@@ -36,7 +36,7 @@ static struct race {
     struct {
         atomic_long seen; /* when it last looked at the clock */
     } LINE racers[2];
-    LINE atomic_long together, length;
+    LINE atomic_long together, length, deadline;
 } * race;
 
 static inline long now(void)
@@ -52,7 +52,7 @@ static inline bool race_goes_on(int self)
     if (self == 0 && time - last < 2 * MILLISECONDS &&
         time - race->racers[1].seen < 2 * MILLISECONDS)
         race->together += time - last;
-    return race->together < race->length;
+    return race->together < race->length && time < race->deadline;
 }
 
 static inline void *map_shared(size_t size, int fd)
@@ -115,6 +115,7 @@ static inline int run_case(const struct race_case *cases, int argc, char **argv)
     sched_getaffinity(0, sizeof allowed, &allowed);
     race = map_shared(sizeof *race, -1);
     race->length = 150 * MILLISECONDS;
+    race->deadline = now() + 20000 * MILLISECONDS;
     for (; cases->name; cases++) {
         if (argc == 2 && strcmp(argv[1], cases->name) == 0) {
             (cases->start ? cases->start : race_threads)(cases->racer);
