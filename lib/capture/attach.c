@@ -47,7 +47,7 @@ static unsigned long long descriptor_limit(void)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    return limit.rlim_cur;
+    return limit.rlim_max;
 }
 
 static bool explain_thread_failure(struct pcs_thread_ref thread, struct pcs_error *error)

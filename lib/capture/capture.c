@@ -27,12 +27,14 @@ enum {
     QUEUE_BYTES_PER_CPU = 8 << 20,
     MOST_QUEUE_BYTES = 512 << 20,
     LARGEST_TASK_RECORD = PATH_MAX + 256,
+    SPARE_DESCRIPTORS = 1024, /* kept from the taps, for /proc, binaries and watchpoints */
     DRAIN_NICENESS = -10,
 };
 
 struct pcs_capture {
     const struct pcs_target *target;
     const struct pcs_events *events;
+    const struct pcs_notes *notes;
     struct pcs_rings rings;
     struct pcs_taps *taps;
     struct pcs_attachment attachment;
@@ -48,17 +50,17 @@ struct pcs_capture {
     struct pcs_buffer scratch;
 };
 
-static void raise_soft_limit(int resource)
+/* Raises it to the hard limit, less `spare` or a quarter, whichever is smaller. */
+static void raise_soft_limit(int resource, rlim_t spare)
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) != 0)
         return;
-    limit.rlim_cur = limit.rlim_max;
+    limit.rlim_cur = limit.rlim_max - PCS_MIN(spare, limit.rlim_max / 4);
     setrlimit(resource, &limit);
 }
 
-static bool open_rings(struct pcs_capture *capture, size_t ring_bytes,
-                       const struct pcs_notes *notes, struct pcs_error *error)
+static bool open_rings(struct pcs_capture *capture, size_t ring_bytes, struct pcs_error *error)
 {
     struct pcs_cpus online = {0};
     pcs_cpus_online(&online);
@@ -72,20 +74,22 @@ static bool open_rings(struct pcs_capture *capture, size_t ring_bytes,
         PCS_MIN(QUEUE_BYTES + (size_t)count * QUEUE_BYTES_PER_CPU, (size_t)MOST_QUEUE_BYTES));
     return pcs_rings_open(&capture->rings, &online, sampled,
                           ring_bytes ? ring_bytes : pcs_rings_size_for(capture->events, count),
-                          notes, error);
+                          capture->notes, error);
 }
 
-static bool set_up(struct pcs_capture *capture, size_t ring_bytes, const struct pcs_notes *notes,
-                   struct pcs_error *error)
+static bool set_up(struct pcs_capture *capture, size_t ring_bytes, struct pcs_error *error)
 {
-    raise_soft_limit(RLIMIT_NOFILE);
-    raise_soft_limit(RLIMIT_MEMLOCK);
+    raise_soft_limit(RLIMIT_NOFILE, SPARE_DESCRIPTORS);
+    raise_soft_limit(RLIMIT_MEMLOCK, 0);
     if ((capture->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0)
         return PCS_FAIL_ERRNO(error, "cannot make an eventfd");
-    if (!open_rings(capture, ring_bytes, notes, error))
+    if (!open_rings(capture, ring_bytes, error))
         return false;
     capture->taps = pcs_taps_new(capture->events, &capture->rings);
-    return pcs_attach(&capture->attachment, capture->taps, capture->target, notes, error);
+    bool attached =
+        pcs_attach(&capture->attachment, capture->taps, capture->target, capture->notes, error);
+    raise_soft_limit(RLIMIT_NOFILE, 0);
+    return attached;
 }
 
 struct pcs_capture *pcs_capture_open(const struct pcs_target *target,
@@ -95,9 +99,10 @@ struct pcs_capture *pcs_capture_open(const struct pcs_target *target,
     struct pcs_capture *capture = PCS_NEW(struct pcs_capture);
     capture->target = target;
     capture->events = events;
+    capture->notes = notes;
     capture->interval = ROUND_INTERVAL;
     capture->clock_offset = pcs_proc_clock_offset();
-    if (set_up(capture, ring_bytes, notes, error))
+    if (set_up(capture, ring_bytes, error))
         return capture;
     pcs_capture_free(capture);
     return NULL;
@@ -271,8 +276,8 @@ bool pcs_capture_start(struct pcs_capture *capture, struct pcs_error *error)
 bool pcs_capture_deliver(struct pcs_capture *capture, const struct pcs_capture_sink *sink,
                          struct pcs_error *error)
 {
-    struct pcs_supply supply = {capture->queue, capture->target, capture->events,
-                                &capture->attachment, capture->start};
+    struct pcs_supply supply = {capture->queue,       capture->target, capture->events,
+                                &capture->attachment, capture->notes,  capture->start};
     return pcs_deliver(&supply, sink, error);
 }
 

@@ -1,5 +1,6 @@
 #include "capture/census.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "capture/proc.h"
@@ -49,8 +50,11 @@ static bool give_comm(struct pcs_census *census, struct pcs_thread_ref thread, c
 static bool give_mappings(struct pcs_census *census, uint32_t pid, uint64_t time,
                           struct pcs_error *error)
 {
-    if (!pcs_proc_read_maps(pid, &census->text))
+    errno = 0;
+    if (!pcs_proc_read_maps(pid, &census->text)) {
+        census->denied |= errno == EACCES;
         return true;
+    }
     struct pcs_perf_record record =
         record_of(PERF_RECORD_MMAP2, (struct pcs_thread_ref){pid, pid}, time);
     for (char *text = (char *)pcs_buffer_text(&census->text);

@@ -15,7 +15,8 @@ struct pcs_census {
     const struct pcs_capture_sink *sink;
     struct pcs_map threads; /* the number of `doubts` when each was last known well */
     uint64_t doubts;
-    bool blind; /* /proc is of no use */
+    bool blind;  /* /proc is of no use */
+    bool denied; /* some process's mappings were not ours to read */
     struct pcs_buffer text;
 };
 

@@ -49,6 +49,13 @@ static bool pass_outsider(struct delivery *delivery, const struct pcs_parcel *pa
     return delivery->sink->record(delivery->sink->context, parcel->event, &bare, error);
 }
 
+/* Task records may have been lost. */
+static void doubt_tasks(struct delivery *delivery)
+{
+    pcs_census_doubt(&delivery->census);
+    pcs_twins_free(&delivery->twins);
+}
+
 static bool pass_parcel(struct delivery *delivery, const struct pcs_parcel *parcel,
                         struct pcs_error *error)
 {
@@ -59,7 +66,7 @@ static bool pass_parcel(struct delivery *delivery, const struct pcs_parcel *parc
         pcs_twins_is_repeat(&delivery->twins, parcel->event, record))
         return true;
     if (record->type == PERF_RECORD_LOST && parcel->event == PCS_CAPTURE_NO_EVENT)
-        pcs_census_doubt(&delivery->census);
+        doubt_tasks(delivery);
     if (record->type == PERF_RECORD_LOST && !record->lost)
         return true; /* only a suspicion */
     return pcs_census_pass(&delivery->census, parcel->event, record, error);
@@ -80,7 +87,7 @@ static bool pass_item(struct delivery *delivery, const struct pcs_order_item *it
         struct pcs_drops drops;
         memcpy(&drops, item->bytes, sizeof drops);
         if (drops.of_tasks)
-            pcs_census_doubt(&delivery->census);
+            doubt_tasks(delivery);
         return tell_loss(delivery, drops.count, PCS_LOSS_RECORDER, error);
     }
     struct pcs_parcel *parcel = (struct pcs_parcel *)item->bytes;
@@ -150,6 +157,9 @@ bool pcs_deliver(const struct pcs_supply *supply, const struct pcs_capture_sink 
         pcs_queue_take(supply->queue, &batch);
         ok = pass_batch(&delivery, &batch, error);
     }
+    if (delivery.census.denied)
+        pcs_note(supply->notes, "the mappings of some processes could not be read, so their code "
+                                "has no names; that needs CAP_SYS_PTRACE");
     discard_held(&delivery);
     PCS_VEC_FREE(&batch.parcels);
     pcs_twins_free(&delivery.twins);

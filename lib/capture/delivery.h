@@ -11,6 +11,7 @@ struct pcs_supply {
     const struct pcs_target *target;
     const struct pcs_events *events;
     const struct pcs_attachment *attachment;
+    const struct pcs_notes *notes;
     uint64_t start;
 };
 

@@ -1,5 +1,8 @@
 #include "capture/twins.h"
 
+/* A key that no event and CPU make. */
+#define HAS_EXITED UINT64_C(0x80000000)
+
 static void forget(struct pcs_twins *twins, uint32_t tid)
 {
     struct pcs_map *believed = pcs_map_pointer(&twins->threads, tid);
@@ -13,8 +16,10 @@ static void forget(struct pcs_twins *twins, uint32_t tid)
 static void forget_later(struct pcs_twins *twins, uint32_t tid)
 {
     uint32_t *oldest = &twins->exited[twins->exits++ % PCS_COUNT(twins->exited)];
-    forget(twins, *oldest);
+    if (*oldest != tid)
+        forget(twins, *oldest);
     *oldest = tid;
+    pcs_map_add(pcs_map_pointer(&twins->threads, tid), HAS_EXITED)->number = true;
 }
 
 static bool is_believed(struct pcs_twins *twins, uint32_t tid, uint32_t event,
@@ -35,6 +40,11 @@ bool pcs_twins_is_repeat(struct pcs_twins *twins, uint32_t event,
     /* A loss is the ring's, whichever tap tells of it. */
     if (!record->id || record->type == PERF_RECORD_LOST)
         return false;
+    /* A thread that execs takes over its dead leader's id, and brings its own taps. */
+    const struct pcs_map *known = pcs_map_pointer(&twins->threads, record->tid);
+    if (record->type == PERF_RECORD_COMM && known && pcs_map_find(known, HAS_EXITED))
+        forget(twins, record->tid);
+
     bool is_fork = record->type == PERF_RECORD_FORK;
     if (!is_believed(twins, is_fork ? record->task.ptid : record->tid, event, record))
         return true;

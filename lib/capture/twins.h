@@ -21,6 +21,7 @@ struct pcs_twins {
 bool pcs_twins_is_repeat(struct pcs_twins *twins, uint32_t event,
                          const struct pcs_perf_record *record);
 
+/* Leaves it empty and usable. */
 void pcs_twins_free(struct pcs_twins *twins);
 
 #endif

@@ -32,7 +32,8 @@ assert_described() {
     assert_described 5
 }
 
-@test "the same after the main thread has exited" {
+@test "the same after the main thread has exited, and without privileges" {
+    drop_privileges
     target headless 3
     await is_in_state Z "$TARGET"
     assert_described 5
@@ -81,7 +82,7 @@ finds_line_with_no_target() {
         until (($(pcap-cat copy 2>/dev/null | grep -c sample) > 100)); do sleep 0.1; done
         kill -INT %2
         wait %2' >session
-    in_namespace "exec env --default-signal=INT $* bash -o pipefail session"
+    in_namespace "exec env --default-signal=INT ${AS_USER[*]} bash -o pipefail session"
     assert_contains "$(<said)" "this is a PID namespace"
     assert_contains "$(grep -m1 '^ *[0-9.]*%' report)" stats+0x0
 }
@@ -91,7 +92,8 @@ finds_line_with_no_target() {
 }
 
 @test "the same without privileges" {
-    finds_line_with_no_target setpriv --reuid=nobody --regid=nogroup --clear-groups
+    drop_privileges
+    finds_line_with_no_target
 }
 
 @test "-a and -C in a PID namespace count and drop the tasks outside" {

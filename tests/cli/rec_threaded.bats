@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # pcap-rec --watch, which is also where all the recorder's threads have most to do with each other.
-# shellcheck disable=SC2016
 
 load support
 load recorder
@@ -14,38 +13,41 @@ assert_writer_seen() {
                          .symbol == "write_seldom"))'
 }
 
-has_seen_writer() {
-    (($(pcap-cat --format=jsonl out.pcs 2>/dev/null | grep watch | grep -c store) >= 5))
+# has_hits COUNT OP
+has_hits() {
+    (($(pcap-cat --format=jsonl out.pcs 2>/dev/null | grep origin.:.watch | grep -c "$2") >= $1))
 }
 
-# watch_until_seen HOW [RECORDER'S OPTION...]
-watch_until_seen() {
-    record --watch "${@:2}" -- rec_sharing "$1" 100
-    await has_seen_writer
+# watch_until COUNT OP ARGUMENT...
+watch_until() {
+    record --watch "${@:3}"
+    await has_hits "$1" "$2"
     kill "$RECORDER"
-    ends_with 143 "$RECORDER"
+    wait "$RECORDER" || (($? == 143))
 }
 
 @test "--watch sees a rare writer beside a hot reader, also with --off-cpu" {
-    watch_until_seen rare --off-cpu
+    watch_until 5 store --off-cpu -- rec_sharing rare 100
     assert_writer_seen
 }
 
 @test "--watch follows shared memory to another address in another process" {
-    watch_until_seen shared
+    watch_until 5 store -- rec_sharing shared 100
     assert_writer_seen
 }
 
 @test "--watch works attached and without privileges" {
-    unprivileged bash -c 'rec_sharing rare 100 & pcap-rec --watch -o out.pcs -p $! --duration=1.5
-        kill $!'
+    drop_privileges
+    start "${AS_USER[@]}" rec_sharing rare 100 >ready
+    await test -s ready
+    watch_until 5 store -p $!
     assert_writer_seen
 }
 
 @test "watchpoints disarm themselves, even if the recorder is stopped" {
     start rec_sharing neighbours 100
     record --watch -p $!
-    await eval 'pcap-cat --format=jsonl out.pcs 2>/dev/null | grep -c origin.:.watch >hits; (($(<hits)))'
+    await has_hits 1 update
     kill -STOP "$RECORDER"
     sleep 0.2
     kill -CONT "$RECORDER"
@@ -58,8 +60,8 @@ watch_until_seen() {
 }
 
 @test "--watch goes on, with a note, where the watchpoints are taken" {
-    run -0 pcap-rec --watch -o out.pcs -- rec_sharing held 0.6
-    assert_contains "$output" "a debugger"
+    watch_until 4 load -- rec_sharing held 100
+    assert_contains "$(<said)" "a debugger"
     has_samples 10
 }
 

@@ -5,12 +5,19 @@ setup_file() {
     cd "$SUITE/bin" && compile rec_target.c && compile rec_sharing.c
 }
 
+AS_USER=()
+
+# From here on, `target` and `record` run as nobody, as does a command behind "${AS_USER[@]}".
+drop_privileges() {
+    ((EUID != 0)) || AS_USER=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+}
+
 # target WHAT COUNT: starts rec_target and waits until it is ready. Sets TARGET to its pid, and
 # COUNTED to an event that happens at each write of its counter.
 # shellcheck disable=SC2034
 target() {
     rm -f ready
-    start rec_target "$@" >printed
+    start "${AS_USER[@]}" rec_target "$@" >printed
     TARGET=$!
     await test -s ready
     COUNTED=mem:$(<ready):w
@@ -19,7 +26,7 @@ target() {
 # record ARGUMENT...: starts the recorder, writing out.pcs, and waits until it records.
 # shellcheck disable=SC2034
 record() {
-    start env --default-signal=INT pcap-rec -o out.pcs "$@" 2>said
+    start "${AS_USER[@]}" env --default-signal=INT pcap-rec -o out.pcs "$@" 2>said
     RECORDER=$!
     await test -s out.pcs
 }

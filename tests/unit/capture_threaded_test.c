@@ -123,6 +123,11 @@ TEST(one_tap_is_believed_for_each_thread_and_cpu)
     assert_false(repeats(&twins, PERF_RECORD_EXIT, 5, 0, 101));
     assert_true(repeats(&twins, PERF_RECORD_EXIT, 5, 0, 202));
 
+    /* Another thread of the process execs, and takes over the tid. */
+    assert_false(repeats(&twins, PERF_RECORD_COMM, 5, 0, 501));
+    assert_true(repeats(&twins, PERF_RECORD_COMM, 5, 0, 601));
+    assert_false(repeats(&twins, PERF_RECORD_SAMPLE, 5, 0, 500));
+
     /* The tid is used again, under other taps. */
     assert_false(repeats(&twins, PERF_RECORD_FORK, 5, 0, 301));
     assert_true(repeats(&twins, PERF_RECORD_FORK, 5, 0, 401));

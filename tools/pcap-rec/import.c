@@ -101,7 +101,8 @@ static bool convert(struct import *import, const struct rec_options *options,
                      "what is left does not say where it was recorded; if that was here, and the "
                      "binaries are unchanged, give --symfs=/ to pcap-rec and pcap-sym");
     if (ok)
-        rec_summarize(import->cli, pcs_ingest_stats(import->ingest), pcs_writer_size(writer));
+        rec_summarize(import->cli, pcs_ingest_stats(import->ingest), pcs_writer_size(writer),
+                      false);
     pcs_ingest_free(import->ingest);
     pcs_writer_free(writer);
     return ok;

@@ -205,7 +205,8 @@ int rec_record(const struct pcs_cli *cli, const struct rec_options *options)
     struct pcs_error error;
     int status = cli->trouble;
     if (run(&recorder, &status, &error))
-        rec_summarize(cli, pcs_ingest_stats(recorder.ingest), pcs_writer_size(recorder.writer));
+        rec_summarize(cli, pcs_ingest_stats(recorder.ingest), pcs_writer_size(recorder.writer),
+                      true);
     else if (error.errnum != EPIPE) /* the reader has had enough */
         pcs_cli_error(cli, "%s", error.message);
 

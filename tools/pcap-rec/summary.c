@@ -22,19 +22,26 @@ static double percent(uint64_t part, uint64_t whole)
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-void rec_summarize(const struct pcs_cli *cli, const struct pcs_ingest_stats *stats, uint64_t bytes)
+/* Only a live recording can be made again with other options. */
+static void warn_of_loss(const struct pcs_cli *cli, const struct pcs_ingest_stats *stats,
+                         bool is_live)
 {
+    static const char against_loss[] = "; to lose fewer, lower the rate (-F), copy less stack "
+                                       "(--call-graph), enlarge the rings (-m) or write to a file";
+    static const char against_pauses[] =
+        "; lower the rate (-F), or raise kernel.perf_event_max_sample_rate";
     if (stats->lost)
-        pcs_cli_warn(cli,
-                     "%" PRIu64 " record%s lost; to lose fewer, lower the rate (-F), copy less "
-                     "stack (--call-graph), enlarge the rings (-m) or write to a file",
-                     stats->lost, stats->lost == 1 ? " was" : "s were");
+        pcs_cli_warn(cli, "%" PRIu64 " record%s lost%s", stats->lost,
+                     stats->lost == 1 ? " was" : "s were", is_live ? against_loss : "");
     if (stats->throttled)
-        pcs_cli_warn(cli,
-                     "the kernel paused sampling %" PRIu64 " time%s; lower the rate (-F), or raise "
-                     "kernel.perf_event_max_sample_rate",
-                     stats->throttled, plural(stats->throttled));
+        pcs_cli_warn(cli, "the kernel paused sampling %" PRIu64 " time%s%s", stats->throttled,
+                     plural(stats->throttled), is_live ? against_pauses : "");
+}
 
+void rec_summarize(const struct pcs_cli *cli, const struct pcs_ingest_stats *stats, uint64_t bytes,
+                   bool is_live)
+{
+    warn_of_loss(cli, stats, is_live);
     struct pcs_buffer line = {0};
     pcs_buffer_printf(&line, "%" PRIu64 " sample%s, %" PRIu64 " lost, ", stats->samples,
                       plural(stats->samples), stats->lost);
