@@ -19,7 +19,7 @@ struct pcs_debuginfo {
     PCS_VEC(struct unit) units;
     struct pcs_map unit_indexes; /* by offset, from 1 */
     struct pcs_ranges ranges;    /* values are indexes of `units` */
-    bool has_all_units;
+    bool has_all_units, has_only_lines;
     PCS_VEC(Dwarf_Die) found_scopes;
     char *trouble;
     size_t index_bytes;
@@ -28,11 +28,22 @@ struct pcs_debuginfo {
 static bool open_file(struct pcs_dwarf_file *file, const struct pcs_elf *elf)
 {
     static const struct pcs_elf_part parts[] = {
-        {.name = ".debug_info"},     {.name = ".debug_abbrev"},      {.name = ".debug_aranges"},
-        {.name = ".debug_str"},      {.name = ".debug_str_offsets"}, {.name = ".debug_addr"},
-        {.name = ".debug_line"},     {.name = ".debug_line_str"},    {.name = ".debug_ranges"},
-        {.name = ".debug_rnglists"}, {.name = ".debug_loc"},         {.name = ".debug_loclists"},
+        {.name = ".debug_info"},
+        {.name = ".debug_abbrev"},
+        {.name = ".debug_aranges"},
+        {.name = ".debug_str"},
+        {.name = ".debug_str_offsets"},
+        {.name = ".debug_addr"},
+        {.name = ".debug_line"},
+        {.name = ".debug_line_str"},
+        {.name = ".debug_ranges"},
+        {.name = ".debug_rnglists"},
+        {.name = ".debug_loc"},
+        {.name = ".debug_loclists"},
         {.name = ".debug_types"},
+        /* libdw refuses a file that has only strings, as dwz's can, unless it seems to have this.
+         */
+        {".debug_frame", "", 1},
     };
     return pcs_dwarf_open(file, elf, parts, PCS_COUNT(parts));
 }
@@ -41,7 +52,9 @@ static void note_missing(struct pcs_debuginfo *debuginfo, const char *file)
 {
     if (!debuginfo->trouble)
         debuginfo->trouble =
-            pcs_format("inlined calls are left out, since %s is missing or changed", file);
+            pcs_format("inlined calls are left out, since %s is missing or changed; "
+                       "give its folder as --debug-dir",
+                       file);
 }
 
 static void attach_shared_file(struct pcs_debuginfo *debuginfo, const struct pcs_elf_search *search,
@@ -50,10 +63,14 @@ static void attach_shared_file(struct pcs_debuginfo *debuginfo, const struct pcs
     struct pcs_elf *shared = pcs_elf_find_shared_debug(search, elf);
     if (shared && open_file(&debuginfo->shared, shared))
         dwarf_setalt(debuginfo->file.dwarf, debuginfo->shared.dwarf);
-    else if (pcs_elf_has_debug_section(elf, ".gnu_debugaltlink") ||
-             pcs_elf_has_debug_section(elf, ".debug_sup"))
+    else if (pcs_elf_has_debug_section(elf, ".gnu_debugaltlink"))
         note_missing(debuginfo, "the file that dwz made");
     pcs_elf_free(shared);
+
+    /* libdw follows DW_FORM_ref_sup4 into the wrong file, and would give another DIE's name. */
+    debuginfo->has_only_lines = pcs_elf_has_debug_section(elf, ".debug_sup");
+    if (debuginfo->has_only_lines && !debuginfo->trouble)
+        debuginfo->trouble = pcs_strdup("inlined calls are left out; run dwz without --dwarf-5");
 }
 
 static uint32_t unit_index(struct pcs_debuginfo *debuginfo, uint64_t offset)
@@ -205,6 +222,8 @@ static Dwarf_Die *root_of(struct pcs_debuginfo *debuginfo, struct unit *unit)
 static struct pcs_scope *find_scope(struct pcs_debuginfo *debuginfo, struct unit *unit,
                                     uint64_t address)
 {
+    if (debuginfo->has_only_lines)
+        return NULL;
     root_of(debuginfo, unit);
     debuginfo->index_bytes -= pcs_scopes_bytes(unit->scopes);
     struct pcs_scope *scope = pcs_scopes_find(unit->scopes, address);
@@ -246,6 +265,18 @@ void pcs_debuginfo_lines(struct pcs_debuginfo *debuginfo, uint64_t address, bool
     }
 }
 
+const char *pcs_debuginfo_function(struct pcs_debuginfo *debuginfo, uint64_t address)
+{
+    struct unit *unit = find_unit(debuginfo, address);
+    struct pcs_scope *scope = unit ? find_scope(debuginfo, unit, address) : NULL;
+    if (!scope)
+        return NULL;
+    while (pcs_scope_parent(scope))
+        scope = pcs_scope_parent(scope);
+    pcs_scope_describe(scope);
+    return scope->name;
+}
+
 size_t pcs_debuginfo_scopes(struct pcs_debuginfo *debuginfo, uint64_t address, Dwarf_Die **scopes)
 {
     debuginfo->found_scopes.count = 0;
@@ -262,7 +293,7 @@ size_t pcs_debuginfo_scopes(struct pcs_debuginfo *debuginfo, uint64_t address, D
 size_t pcs_debuginfo_unit_count(struct pcs_debuginfo *debuginfo)
 {
     index_other_units(debuginfo);
-    return debuginfo->units.count;
+    return debuginfo->has_only_lines ? 0 : debuginfo->units.count;
 }
 
 bool pcs_debuginfo_unit(struct pcs_debuginfo *debuginfo, size_t index, Dwarf_Die *die)

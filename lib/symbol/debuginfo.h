@@ -25,6 +25,9 @@ void pcs_debuginfo_free(struct pcs_debuginfo *debuginfo);
 void pcs_debuginfo_lines(struct pcs_debuginfo *debuginfo, uint64_t address, bool with_inlined,
                          struct pcs_lines *lines);
 
+/* The name of the function that holds the address, not demangled; or NULL. */
+const char *pcs_debuginfo_function(struct pcs_debuginfo *debuginfo, uint64_t address);
+
 /*
  * The blocks, inlined calls and function that hold the address, innermost first, and then their
  * unit. Returns how many: 0 if no function holds it. The array lasts until the next call.
@@ -36,7 +39,7 @@ size_t pcs_debuginfo_unit_count(struct pcs_debuginfo *debuginfo);
 PCS_MUST_CHECK bool pcs_debuginfo_unit(struct pcs_debuginfo *debuginfo, size_t index,
                                        Dwarf_Die *die);
 
-/* Tells, as a clause, of a .dwo or dwz file that was needed and not found; or NULL. */
+/* Why inlined calls are missing, such as for want of a .dwo file, and the cure; or NULL. */
 const char *pcs_debuginfo_trouble(const struct pcs_debuginfo *debuginfo);
 
 /* Answers come from a mapping of the file, rather than from a copy. */

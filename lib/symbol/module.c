@@ -78,6 +78,17 @@ struct pcs_fields *pcs_module_fields(struct pcs_module_files *files)
     return files->fields;
 }
 
+bool pcs_module_function(struct pcs_module_files *files, uint64_t offset, bool may_use_dwarf,
+                         struct pcs_symtab_entry *entry)
+{
+    bool found = pcs_symtab_function(pcs_module_symtab(files), offset, entry);
+    uint64_t address;
+    if (found && !entry->name && may_use_dwarf && pcs_module_debuginfo(files) &&
+        pcs_elf_address_of(files->binary, offset, &address))
+        entry->name = pcs_debuginfo_function(files->debuginfo, address);
+    return found;
+}
+
 void pcs_module_lines(struct pcs_module_files *files, uint64_t offset, bool with_inlined,
                       struct pcs_lines *lines)
 {

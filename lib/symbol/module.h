@@ -21,6 +21,10 @@ struct pcs_symtab *pcs_module_symtab(struct pcs_module_files *files);
 struct pcs_debuginfo *pcs_module_debuginfo(struct pcs_module_files *files);
 struct pcs_fields *pcs_module_fields(struct pcs_module_files *files);
 
+/* As pcs_symtab_function, but DWARF may name a function that has no symbol. */
+PCS_MUST_CHECK bool pcs_module_function(struct pcs_module_files *files, uint64_t offset,
+                                        bool may_use_dwarf, struct pcs_symtab_entry *entry);
+
 /* Replaces `lines` with those of the byte at `offset`, from DWARF or from Go's own table. */
 void pcs_module_lines(struct pcs_module_files *files, uint64_t offset, bool with_inlined,
                       struct pcs_lines *lines);

@@ -11,11 +11,11 @@ struct pcs_scopes;
 
 struct pcs_scope {
     Dwarf_Die die;
-    uint32_t depth; /* 0 for a function; its parent is `up` places before it */
-    uint32_t up;
-    bool is_inlined; /* only then do the rest apply, once pcs_scope_describe has been called */
-    bool is_described;
-    const char *name; /* not demangled; NULL if it cannot be had */
+    uint32_t depth; /* 0 for a function */
+    uint32_t up;    /* how many places before it its parent is */
+    bool is_inlined;
+    bool is_described; /* pcs_scope_describe has filled the rest */
+    const char *name;  /* not demangled; NULL if it cannot be had */
     uint32_t call_file, call_line;
 };
 

@@ -212,6 +212,48 @@ END
     assert_probes 1
 }
 
+@test "ten times the dead tasks, each with a binary of its own, take no more memory" {
+    need_plain_build
+    compile probed.c
+    peak_for() {
+        awk -v count="$1" -v folder="$PWD" 'BEGIN {
+            print "{\"type\":\"event\",\"id\":0,\"name\":\"cpu-clock\"}"
+            for (pid = 2; pid < count; pid++) {
+                task = sprintf("\"time\":%d000000,\"pid\":%d,\"tid\":%d", pid, pid, pid)
+                printf "{\"type\":\"mmap2\",%s,\"start\":\"0x10000\",\"len\":\"0x2000\",", task
+                printf "\"prot\":\"r-x\",\"path\":\"%s/%s\"}\n", folder, pid % 9 ? pid : "probed"
+                printf "{\"type\":\"sample\",%s,\"event\":0,\"ip\":\"0x%x\"}\n", task, 69632 + pid % 999
+                printf "{\"type\":\"exit\",%s}\n", task
+            }
+        }' | pcap-cat --format=pcs | /usr/bin/time -f %M -o peak pcap-sym -q >/dev/null
+        cat peak
+    }
+    local few many
+    few=$(peak_for 9000)
+    many=$(peak_for 90000)
+    ((many < few * 12 / 10)) || fail "$few KiB grew to $many KiB"
+}
+
+@test "the top functions are those of perf report" {
+    need_command perf
+    build_spinner first
+    mv spinner one
+    build_spinner second
+    # Both profilers watch the same run.
+    pcap-rec -q -F 4000 --call-graph=none -o raw.pcs -- \
+        perf record -q -N --no-bpf-event -e cpu-clock:u -F 4000 -o perf.data -- \
+        sh -c './one; ./one; ./one; ./spinner'
+    perf report --stdio -q -F sample,symbol -s symbol -i perf.data | sort -rn |
+        awk '/\[\.\]/ && ++rank <= 2 {print $3, $1}' >theirs
+    pcap-sym -q raw.pcs | pcap-agg --comm=one --comm=spinner --sort=symbol --format=json |
+        jq -r '.events[0].rows[:2][] | "\(.symbol) \(.samples)"' >ours
+    paste ours theirs
+    assert_equal "$(cut -d' ' -f1 ours)" "$(cut -d' ' -f1 theirs)"
+    paste ours theirs | awk '{ ours[NR] = $2; theirs[NR] = $4 } END {
+        gap = ours[1] / (ours[1] + ours[2]) - theirs[1] / (theirs[1] + theirs[2])
+        exit !(NR == 2 && gap * gap < 0.01) }'
+}
+
 @test "a folder that does not exist is refused" {
     run -2 pcap-sym --symfs=nowhere /dev/null
     assert_contains "$output" "'nowhere'"

@@ -92,7 +92,7 @@ check_linker() {
 @test "DWARF that dwz has shared between two programs" {
     need_command dwz
     compile probed.c
-    cp probed twin
+    tee twin standard standard_twin <probed >/dev/null
     dwz -m shared.debug probed twin
     probe ./probed
     assert_probes 4
@@ -101,7 +101,20 @@ check_linker() {
     mv shared.debug elsewhere
     assert_probes 4 --debug-dir=elsewhere
     assert_equal "$(rows callchain <probed.pcs 2>note)" '["main"] ["outer"]'
-    assert_contains "$(<note)" dwz
+    assert_contains "$(<note)" "the file that dwz made is missing"
+
+    dwz --dwarf-5 -m standard.debug standard standard_twin
+    cat standard >probed
+    assert_equal "$(rows callchain <probed.pcs 2>note)" '["main"] ["outer"]'
+    assert_contains "$(<note)" "without --dwarf-5"
+}
+
+@test "DWARF names a function whose symbol was removed" {
+    compile probed.c
+    objcopy --strip-symbol=outer probed
+    probe ./probed
+    assert_probes 4
+    assert_contains "$(rows symbol --no-lines <probed.pcs)" probed+0x
 }
 
 @test "C++ from g++ and clang++" {

@@ -59,7 +59,7 @@ static void note_debug_files(const struct pcs_cli *cli, const struct pcs_shortfa
     for (size_t i = 0, count = 0; i < shortfall->modules.count && count < MOST_LINES; i++) {
         const struct pcs_lacking_module *module = &shortfall->modules.items[i];
         if (module->reason == PCS_LACK_DEBUG_FILE) {
-            pcs_cli_note(cli, "%s: %s; give --debug-dir=DIR", module->path, module->detail);
+            pcs_cli_note(cli, "%s: %s", module->path, module->detail);
             count++;
         }
     }

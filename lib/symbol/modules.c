@@ -1,0 +1,144 @@
+#include "symbol/modules.h"
+
+void pcs_modules_free(struct pcs_modules *modules)
+{
+    pcs_module_cache_free(&modules->cache);
+    pcs_shortfall_free(&modules->shortfall);
+    PCS_VEC_FREE(&modules->states);
+    PCS_VEC_FREE(&modules->is_named);
+}
+
+static struct pcs_module_state *state_of(struct pcs_modules *modules, pcs_module_id id)
+{
+    PCS_VEC_EXTEND(&modules->states, (size_t)id + 1);
+    return &modules->states.items[id];
+}
+
+const char *pcs_modules_path(const struct pcs_modules *modules, pcs_module_id id)
+{
+    return pcs_dict_string(modules->dict, pcs_dict_module(modules->dict, id)->path);
+}
+
+/* False, with the reason, for a module that no file may speak for. */
+static bool describe_wanted(const struct pcs_modules *modules, pcs_module_id id,
+                            struct pcs_elf_wanted *wanted, enum pcs_lack *reason)
+{
+    const struct pcs_module *module = pcs_dict_module(modules->dict, id);
+    const char *identity = pcs_dict_string(modules->dict, module->identity);
+    *wanted = (struct pcs_elf_wanted){
+        .path = pcs_modules_path(modules, id),
+        .build_id = module->identity_kind == PCS_IDENTITY_BUILD_ID ? identity : NULL,
+        .content_hash = module->identity_kind == PCS_IDENTITY_CONTENT_HASH ? identity : NULL,
+    };
+    *reason = module->kind == PCS_MODULE_JIT      ? PCS_LACK_JIT
+              : module->kind == PCS_MODULE_KERNEL ? PCS_LACK_KERNEL
+              : module->kind == PCS_MODULE_VDSO   ? PCS_LACK_VDSO
+                                                  : PCS_LACK_UNVERIFIABLE;
+    return module->kind == PCS_MODULE_FILE &&
+           (wanted->build_id || wanted->content_hash || modules->cache.search->symfs ||
+            module->identity_kind == PCS_IDENTITY_UNSTATED);
+}
+
+struct pcs_module_files *pcs_modules_files(struct pcs_modules *modules, pcs_module_id id)
+{
+    static const enum pcs_lack reasons[] = {
+        [PCS_ELF_MISSING] = PCS_LACK_MISSING,         [PCS_ELF_UNREADABLE] = PCS_LACK_UNREADABLE,
+        [PCS_ELF_NOT_REGULAR] = PCS_LACK_NOT_REGULAR, [PCS_ELF_MALFORMED] = PCS_LACK_MALFORMED,
+        [PCS_ELF_CHANGED] = PCS_LACK_CHANGED,
+    };
+    struct pcs_module_state *state = state_of(modules, id);
+    if (!state->cached || state->evictions != modules->cache.evictions) {
+        struct pcs_elf_wanted wanted;
+        if (!id || !describe_wanted(modules, id, &wanted, &state->reason))
+            return NULL;
+        state->cached = pcs_module_cache_get(&modules->cache, &wanted);
+        state->evictions = modules->cache.evictions;
+        state->reason = state->cached->files ? PCS_LACK_STRIPPED : reasons[state->cached->absence];
+    }
+    pcs_module_cache_touch(&modules->cache, state->cached);
+    return state->cached->files;
+}
+
+bool pcs_modules_confirm(struct pcs_modules *modules, pcs_module_id id)
+{
+    struct pcs_cached_module *cached = state_of(modules, id)->cached;
+    if (pcs_module_confirm(cached->files))
+        return true;
+    pcs_module_cache_evict(&modules->cache, cached);
+    return false;
+}
+
+void pcs_modules_note_unnamed(struct pcs_modules *modules, pcs_module_id id)
+{
+    state_of(modules, id)->has_unnamed = true;
+}
+
+static void add_amount(struct pcs_amount *sum, struct pcs_amount amount)
+{
+    sum->weight += amount.weight;
+    sum->samples += amount.samples;
+}
+
+static void count_sample(struct pcs_modules *modules, const struct pcs_sample *sample)
+{
+    if (modules->is_uncounted[sample->event])
+        return;
+    if (!modules->counted_event)
+        modules->counted_event = sample->event + 1;
+    modules->shortfall.has_mixed_events |= modules->counted_event != sample->event + 1;
+
+    struct pcs_amount amount = {(double)pcs_sample_weight(sample), (double)sample->count};
+    add_amount(&modules->shortfall.total, amount);
+    PCS_VEC_EXTEND(&modules->is_named, (size_t)sample->frame + 1);
+    bool *is_named = &modules->is_named.items[sample->frame];
+    const struct pcs_frame *frame = pcs_dict_frame(modules->dict, sample->frame);
+    *is_named = *is_named || pcs_has_name(modules->dict, frame->symbol);
+    if (!*is_named) {
+        struct pcs_module_state *state = state_of(modules, frame->module);
+        add_amount(frame->symbol ? &state->in_placeholders : &state->unnamed, amount);
+    }
+}
+
+static void report_module(struct pcs_modules *modules, pcs_module_id id)
+{
+    const struct pcs_module_state *state = &modules->states.items[id];
+    struct pcs_shortfall *shortfall = &modules->shortfall;
+    const char *path = pcs_modules_path(modules, id);
+    if (state->in_placeholders.samples)
+        add_amount(&pcs_shortfall_entry(shortfall, path, PCS_LACK_STRIPPED)->amount,
+                   state->in_placeholders);
+    if (state->has_unnamed) {
+        struct pcs_lacking_module *entry = pcs_shortfall_entry(shortfall, path, state->reason);
+        add_amount(&entry->amount, state->unnamed);
+    }
+    for (size_t i = 0; state->is_named_later && i < shortfall->modules.count; i++) {
+        struct pcs_lacking_module *entry = &shortfall->modules.items[i];
+        entry->is_named_later |= entry->reason != PCS_LACK_STRIPPED && !strcmp(entry->path, path);
+    }
+
+    bool is_open = state->cached && state->evictions == modules->cache.evictions;
+    const char *trouble =
+        is_open && state->cached->files ? pcs_module_trouble(state->cached->files) : NULL;
+    if (trouble) {
+        struct pcs_lacking_module *entry =
+            pcs_shortfall_entry(shortfall, path, PCS_LACK_DEBUG_FILE);
+        free(entry->detail);
+        entry->detail = pcs_strdup(trouble);
+    }
+}
+
+void pcs_modules_count(struct pcs_modules *modules, const struct pcs_record *record)
+{
+    if (record->type == PCS_RECORD_SAMPLE) {
+        count_sample(modules, &record->sample);
+    } else if (record->type == PCS_RECORD_EVENT) {
+        modules->is_uncounted[record->event.id] =
+            (record->event.flags & PCS_EVENT_AUXILIARY) || record->event.role == PCS_ROLE_WATCH;
+    } else if (record->type == PCS_RECORD_NAME) {
+        state_of(modules, record->name.module)->is_named_later = true;
+    } else if (pcs_ends_epoch(record)) {
+        for (pcs_module_id id = 1; id < modules->states.count; id++)
+            report_module(modules, id);
+        modules->states.count = modules->is_named.count = 0;
+    }
+}

@@ -1,0 +1,60 @@
+/* A dictionary's modules by id: the files of each, and the weight in each that has no name. */
+#ifndef PCS_SYMBOL_MODULES_H
+#define PCS_SYMBOL_MODULES_H
+
+#include "format/dict.h"
+#include "format/limits.h"
+#include "format/record.h"
+#include "symbol/cache.h"
+#include "symbol/shortfall.h"
+
+/* What this epoch has shown of a module. */
+struct pcs_module_state {
+    struct pcs_cached_module *cached;
+    uint64_t evictions; /* the cache's, when `cached` was set */
+    enum pcs_lack reason;
+    bool has_unnamed, is_named_later;
+    struct pcs_amount unnamed, in_placeholders;
+};
+
+/* Start with `cache` and `dict` set. */
+struct pcs_modules {
+    struct pcs_module_cache cache;
+    const struct pcs_dict *dict;
+    struct pcs_shortfall shortfall; /* of the epochs that have ended */
+    uint32_t counted_event;         /* one more than the id of the first */
+    bool is_uncounted[PCS_MAX_EVENTS];
+    PCS_VEC(struct pcs_module_state) states;
+    PCS_VEC(bool) is_named; /* by frame, if known: it fits the CPU's cache, as frames do not */
+};
+
+void pcs_modules_free(struct pcs_modules *modules);
+
+const char *pcs_modules_path(const struct pcs_modules *modules, pcs_module_id id);
+
+/* NULL if no file may speak for the module. They last until the next call. */
+struct pcs_module_files *pcs_modules_files(struct pcs_modules *modules, pcs_module_id id);
+
+/* Whether what was just read from those files holds. If not, they are closed, to be checked anew.
+ */
+PCS_MUST_CHECK bool pcs_modules_confirm(struct pcs_modules *modules, pcs_module_id id);
+
+/* For a frame that got no symbol. Callers have no weight, but their module is worth a mention. */
+void pcs_modules_note_unnamed(struct pcs_modules *modules, pcs_module_id id);
+
+/* Call it for every record, before the dictionary is cleared for it. */
+void pcs_modules_count(struct pcs_modules *modules, const struct pcs_record *record);
+
+/* With this record, the ids that came before it are void. */
+static inline bool pcs_ends_epoch(const struct pcs_record *record)
+{
+    return record->type == PCS_RECORD_BEGIN || record->type == PCS_RECORD_EPOCH ||
+           record->type == PCS_RECORD_END;
+}
+
+static inline bool pcs_has_name(const struct pcs_dict *dict, pcs_symbol_id symbol)
+{
+    return symbol && !(pcs_dict_symbol(dict, symbol)->flags & PCS_SYMBOL_PLACEHOLDER);
+}
+
+#endif
