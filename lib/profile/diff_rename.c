@@ -1,6 +1,6 @@
 /*
  * A name that only the base has is paired with one that only the new side has if they hold mostly
- * the same functions. Where no functions are known, the only program of each side are a pair.
+ * the same functions. Where few functions have names, the only program of each side are a pair.
  */
 #include "profile/diff_rename.h"
 
@@ -10,11 +10,16 @@ enum {
     MOST_CANDIDATES = 64 /* a side; the heaviest come first */
 };
 
+static const double share_unit = 1e6;
+
+/* A passing helper process must not make the program under test one of several. */
+static const double least_program_percent = 2;
+
 /* A thread's or module's name, and what one side saw in it. */
 struct holder {
     uint32_t name;
-    struct pcs_map contents; /* name id to weight */
-    double weight;           /* of the contents */
+    struct pcs_map contents; /* a function's name id to its share, in millionths of a percent */
+    double percent, named_percent; /* the second is the part that is in `contents` */
     bool paired;
 };
 
@@ -23,7 +28,7 @@ struct census {
 };
 
 static void count(struct pcs_matcher *matcher, struct pcs_map *holders, const char *name,
-                  const char *content, uint64_t weight)
+                  const char *content, double percent)
 {
     if (!name || *name == '[')
         return;
@@ -33,13 +38,14 @@ static void count(struct pcs_matcher *matcher, struct pcs_map *holders, const ch
         entry->pointer = PCS_NEW(struct holder);
     struct holder *holder = entry->pointer;
     holder->name = id;
+    holder->percent += percent;
     if (!content || *content == '[' || content[pcs_name_without_offset(content)])
         return;
     matcher->scratch.size = 0;
     pcs_stable_name(&matcher->scratch, content);
     uint32_t content_id = pcs_strings_add(&matcher->names, pcs_buffer_text(&matcher->scratch));
-    pcs_map_add(&holder->contents, content_id)->number += weight;
-    holder->weight += (double)weight;
+    pcs_map_add(&holder->contents, content_id)->number += (uint64_t)(percent * share_unit);
+    holder->named_percent += percent;
 }
 
 static const char *text_of(const struct pcs_result *result, const struct pcs_row *row,
@@ -55,33 +61,36 @@ static const char *text_of(const struct pcs_result *result, const struct pcs_row
 }
 
 /* The module that a name such as "bench+0x1a40" stands in for. */
-static void count_stand_in(struct pcs_matcher *matcher, struct pcs_map *holders, const char *name)
+static void count_stand_in(struct pcs_matcher *matcher, struct pcs_map *holders, const char *name,
+                           double percent)
 {
     size_t size = name ? pcs_name_without_offset(name) : 0;
     if (!name || !name[size])
         return;
     char *module = pcs_memdup(name, size);
-    count(matcher, holders, module, NULL, 0);
+    count(matcher, holders, module, NULL, percent);
     free(module);
 }
 
 static void count_row(struct pcs_matcher *matcher, enum pcs_diff_side side,
-                      const struct pcs_row *row, struct census *programs, struct census *threads)
+                      const struct pcs_row *row, double percent, struct census *programs,
+                      struct census *threads)
 {
     static const enum pcs_key code_keys[] = {PCS_KEY_SYMBOL, PCS_KEY_CALLCHAIN, PCS_KEY_SRCLINE};
     const struct pcs_result *result = matcher->results[side];
     const char *code = NULL;
     for (size_t i = 0; i < PCS_COUNT(code_keys) && !code; i++)
         code = text_of(result, row, code_keys[i]);
-    uint64_t weight = row->children.weight;
 
     struct pcs_map *modules = &programs->holders[side];
-    count(matcher, modules, text_of(result, row, PCS_KEY_DSO), code, weight);
-    count(matcher, modules, text_of(result, row, PCS_KEY_DSO_DADDR), NULL, 0);
-    count(matcher, modules, row->line && !row->line->named ? row->line->mapping : NULL, NULL, 0);
-    count_stand_in(matcher, modules, code);
-    count(matcher, &threads->holders[side], text_of(result, row, PCS_KEY_COMM), code, weight);
-    count(matcher, &threads->holders[side], text_of(result, row, PCS_KEY_ANCESTRY), code, weight);
+    count(matcher, modules, text_of(result, row, PCS_KEY_DSO), code, percent);
+    count(matcher, modules, text_of(result, row, PCS_KEY_DSO_DADDR), NULL, percent);
+    count(matcher, modules, row->line && !row->line->named ? row->line->mapping : NULL, NULL,
+          percent);
+    if (!text_of(result, row, PCS_KEY_DSO))
+        count_stand_in(matcher, modules, code, percent);
+    count(matcher, &threads->holders[side], text_of(result, row, PCS_KEY_COMM), code, percent);
+    count(matcher, &threads->holders[side], text_of(result, row, PCS_KEY_ANCESTRY), code, percent);
 }
 
 /* The larger of the two shares of weight that lie in functions which both have. */
@@ -94,7 +103,9 @@ static double likeness(const struct holder *a, const struct holder *b)
         in_a += other ? (double)own->number : 0;
         in_b += other ? (double)other->number : 0;
     }
-    return in_a > 0 && in_b > 0 ? PCS_MAX(in_a / a->weight, in_b / b->weight) : 0;
+    if (in_a == 0 || in_b == 0)
+        return 0;
+    return PCS_MAX(in_a / a->named_percent, in_b / b->named_percent) / share_unit;
 }
 
 struct candidates {
@@ -119,13 +130,19 @@ static struct holder *sole_program(const struct pcs_matcher *matcher,
     for (size_t i = 0; i < candidates->count; i++) {
         struct holder *holder = candidates->items[i];
         const char *suffix = strstr(pcs_strings_get(&matcher->names, holder->name), ".so");
-        if (holder->paired || (suffix && strchr(".", suffix[3])))
+        if (holder->paired || holder->percent < least_program_percent ||
+            (suffix && strchr(".", suffix[3])))
             continue;
         if (sole)
             return NULL;
         sole = holder;
     }
     return sole;
+}
+
+static bool is_mostly_nameless(const struct holder *holder)
+{
+    return holder->named_percent < holder->percent / 2;
 }
 
 static void pair(struct pcs_map *renames, struct holder *old, struct holder *new)
@@ -154,7 +171,7 @@ static void pair_up(const struct pcs_matcher *matcher, const struct census *cens
             pair(renames, gone.items[i], best);
     }
     struct holder *old = sole_program(matcher, &gone), *new = sole_program(matcher, &fresh);
-    if (old && new && (old->weight == 0 || new->weight == 0))
+    if (old && new && (is_mostly_nameless(old) || is_mostly_nameless(new)))
         pair(renames, old, new);
 }
 
@@ -187,9 +204,14 @@ void pcs_find_renames(struct pcs_matcher *matcher, const struct pcs_notes *notes
     struct census programs = {0}, threads = {0};
     for (int side = 0; side < PCS_DIFF_SIDES; side++) {
         const struct pcs_result *result = matcher->results[side];
-        for (size_t table = 0; table < result->table_count; table++)
-            for (size_t i = 0; i < result->tables[table].row_count; i++)
-                count_row(matcher, side, &result->tables[table].rows[i], &programs, &threads);
+        for (size_t t = 0; t < result->table_count; t++) {
+            const struct pcs_table *table = &result->tables[t];
+            for (size_t i = 0; i < table->row_count && table->total.weight; i++) {
+                double percent =
+                    100 * (double)table->rows[i].self.weight / (double)table->total.weight;
+                count_row(matcher, side, &table->rows[i], percent, &programs, &threads);
+            }
+        }
     }
     pair_up(matcher, &programs, &matcher->programs);
     pair_up(matcher, &threads, &matcher->threads);

@@ -24,10 +24,12 @@ static struct layout layout_of(const struct pcs_view *view)
     struct layout layout = {
         .children = view->result->has_children,
         .lines = pcs_keys_find(&view->result->keys, PCS_KEY_DCACHELINE) >= 0,
-        .latency = view->table->weighted && !view->baseline,
+
     };
-    for (size_t i = 0; layout.lines && i < view->rows.count; i++)
-        layout.hitm |= view->rows.items[i]->hitm != 0;
+    for (size_t i = 0; i < view->rows.count; i++) {
+        layout.hitm |= layout.lines && view->rows.items[i]->hitm != 0;
+        layout.latency |= view->rows.items[i]->latency > 0;
+    }
     return layout;
 }
 

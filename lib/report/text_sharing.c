@@ -13,8 +13,8 @@ enum {
     MOST_USES = 24, /* of one line; the rarest of the others are only counted */
 };
 
-/* Harmless shared reading is common, so it earns a paragraph only from this share. */
-static const double least_read_only_percent = 1;
+/* Harmless shared reading is common, so a line that may be harmless counts only from this share. */
+static const double notable_percent = 1;
 
 /* The accesses of any threads to the same bytes from the same source line. */
 struct use {
@@ -224,14 +224,33 @@ static struct pcs_line_shares lines_to_detail(const struct pcs_view *view)
         struct pcs_line_share share = shares.items[i];
         bool shown = &view->table->rows[share.first_row] <= view->rows.items[view->rows.count - 1];
         enum pcs_sharing sharing = share.line->sharing;
-        bool matters =
-            sharing == PCS_SHARING_FALSE || sharing == PCS_SHARING_TRUE ||
-            (sharing == PCS_SHARING_NO_WRITE_SEEN && share.percent >= least_read_only_percent);
+        bool matters = sharing == PCS_SHARING_FALSE || sharing == PCS_SHARING_TRUE ||
+                       (sharing == PCS_SHARING_NO_WRITE_SEEN && share.percent >= notable_percent);
         if (shown && matters)
             shares.items[kept++] = share;
     }
     shares.count = kept;
     return shares;
+}
+
+/* Silence could mean that nobody looked, so a table with verdicts and no suspect says so. */
+static bool is_clean(const struct pcs_view *view)
+{
+    bool judged = false;
+    for (size_t i = 0; i < view->table->row_count && !view->baseline; i++) {
+        const struct pcs_row *row = &view->table->rows[i];
+        if (!row->line)
+            continue;
+        enum pcs_sharing sharing = row->line->sharing;
+        bool in_doubt =
+            row->line->threads > 1 && (sharing != PCS_SHARING_PRIVATE || row->line->one_cpu);
+        if (sharing == PCS_SHARING_FALSE || sharing == PCS_SHARING_TRUE ||
+            (in_doubt &&
+             pcs_percent(row->self.weight, view->table->total.weight) >= notable_percent))
+            return false;
+        judged |= sharing != PCS_SHARING_UNKNOWN;
+    }
+    return judged;
 }
 
 bool pcs_text_has_sharing(const struct pcs_view *view)
@@ -246,5 +265,10 @@ void pcs_text_sharing(struct pcs_printer *printer, const struct pcs_view *view)
     struct pcs_line_shares shares = lines_to_detail(view);
     for (size_t i = 0; i < shares.count && !pcs_printer_stopped(printer); i++)
         print_line(printer, view, &shares.items[i]);
+    if (is_clean(view)) {
+        pcs_printer_end_line(printer);
+        pcs_printer_paragraph(printer, 0, PCS_STYLE_GOOD,
+                              "No cache line was seen to be contended.");
+    }
     free(shares.items);
 }

@@ -78,6 +78,7 @@ END
                      eval
                      read'
     run -0 pcap-agg --call-graph=callee,30 --sort=symbol --top=1 small.pcs
+    assert_equal "$output" "$(pcap-agg -g callee,30 --sort=symbol --top=1 <small.pcs)"
     assert_contains "$output" '
           75.00%  read
           50.00%  parse
@@ -230,4 +231,11 @@ END
     printf '%s\n' '999 main;heavy' '1 main;seldom;light' | stream in.pcs
     assert_contains "$(pcap-agg -g in.pcs)" seldom
     assert_lacks "$(pcap-agg --call-graph=caller,0.5 in.pcs)" seldom
+}
+
+@test "a key that the recording lacks comes with the way to get it" {
+    small
+    run -0 pcap-agg --sort=symbol,srcline,mem,snoop small.pcs
+    assert_equal "$(grep -o 'known [a-z]*\.' <<<"$output" | xargs)" "known srcline. known mem."
+    assert_contains "$output" "pcap-rec --mem"
 }

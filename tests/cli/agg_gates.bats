@@ -84,6 +84,16 @@ rows_of_diff() {
     assert_contains "$output" "taking 'old' in the base for 'new'"
 }
 
+@test "a stripped program is matched across a rename, beside a passing helper" {
+    printf '%s\n' '990 old+0x10' '2 fault {"dso": "[kernel]"}' '3 sed+0x1 {"comm": "sed", "dso": "sed"}' |
+        stream base.pcs '{"comm": "old", "dso": "old"}'
+    printf '%s\n' '990 new+0x20' '2 tick {"dso": "[kernel]"}' |
+        stream new.pcs '{"comm": "new", "dso": "new"}'
+    for keys in comm,dso,symbol comm symbol; do
+        run -0 pcap-agg --diff=base.pcs --fail-above=5 --sort=$keys new.pcs
+    done
+}
+
 @test "a different library is not taken for a renamed one" {
     printf '%s\n' '500 main' '500 inflate {"dso": "/lib/libz.so.1"}' | stream base.pcs
     printf '%s\n' '500 main' '500 lzma_code {"dso": "/lib/liblzma.so.5"}' | stream new.pcs
@@ -157,7 +167,10 @@ misses='{"addr": "0x1008", "field": "struct stats.misses",
     run -1 pcap-agg --fail-on-false-sharing --sort=symbol false.pcs
     run -1 pcap-agg --fail-on-false-sharing=60 --sort=dcacheline,tid false.pcs
     run -0 pcap-agg --fail-on-false-sharing=60 false.pcs no_data.pcs
-    run -0 pcap-agg --fail-on-false-sharing true.pcs padded.pcs
+    run -0 pcap-agg --fail-on-false-sharing true.pcs
+    assert_lacks "$output" "No cache line was seen to be contended."
+    run -0 pcap-agg --fail-on-false-sharing padded.pcs
+    assert_contains "$output" "No cache line was seen to be contended."
     run -2 pcap-agg --fail-on-false-sharing no_data.pcs
     assert_contains "$output" "too few samples to judge"
 }

@@ -24,7 +24,7 @@ END
     assert_equal "$(cut -d, -f2,6,7 <<<"$output")" "samples,symbol,from
 40,early,0
 20,late,0
-10,late,1000000000"
+10,late,2000000000"
     run -0 pcap-agg --live phases.pcs
     assert_contains "$output" "--- 1.000 s to 2.000 s ---"
     assert_lacks "$output" $'\e'

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # pcap-agg on many files at once.
-# shellcheck disable=SC2154 # bats sets $stderr
+# shellcheck disable=SC2016,SC2154 # the inner shell expands, and bats sets $stderr
 
 load support
 load agg

@@ -34,7 +34,7 @@ pprof() {
 "srcline": "b.h:3"}]}, {"symbol": "main", "srcline": "a.c:20"}]}
 END
     pcap-agg --format=pprof --sort=comm,symbol made.pcs >made.pb.gz
-    assert_equal "$(pprof -traces -lines made.pb.gz | grep -A3 3ms.*inner | xargs)" \
+    assert_equal "$(pprof -traces -lines made.pb.gz | grep -A3 '3ms.*inner' | xargs)" \
         "3ms inner b.h:3 (inline) outer a.c:7 main a.c:20 app"
 }
 

@@ -45,10 +45,12 @@ static enum pcs_exit judge_rises(const struct settings *settings, struct pcs_vie
 {
     const struct pcs_table *base = &view->baseline->table, *now = view->table;
     if (PCS_MIN(base->total.samples, now->total.samples) < PCS_NOISE_LEAST_SAMPLES) {
-        pcs_cli_error(&settings->cli,
-                      "--fail-above: too few samples of %s to judge: %" PRIu64 " in the base and "
-                      "%" PRIu64 " now, where each needs %d; record for longer, or raise -F",
-                      now->name, base->total.samples, now->total.samples, PCS_NOISE_LEAST_SAMPLES);
+        pcs_cli_error(
+            &settings->cli,
+            "--fail-above: too few samples of %s to judge: %" PRIu64 " in the base and "
+            "%" PRIu64
+            " now, where each needs %d; record for longer, raise -F, or choose another --event",
+            now->name, base->total.samples, now->total.samples, PCS_NOISE_LEAST_SAMPLES);
         return PCS_EXIT_TROUBLE;
     }
     size_t tripped = 0, doubtful = 0;

@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -131,6 +132,23 @@ static uint64_t cpu_count(void)
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint64_t)CPU_COUNT(&allowed) : 1;
 }
 
+/* perf's users type "-g callee", where the order arrives as an operand. */
+static void take_order_from_operands(struct settings *settings)
+{
+    struct pcs_cli *cli = &settings->cli;
+    struct pcs_error error;
+    int kept = 0;
+    for (int i = 0; i < cli->operand_count; i++) {
+        struct tree_request tree = settings->tree;
+        if (tree.order != PCS_TREE_NONE && take_tree(&tree, cli->operands[i], &error) &&
+            access(cli->operands[i], F_OK) != 0)
+            settings->tree = tree;
+        else
+            cli->operands[kept++] = cli->operands[i];
+    }
+    cli->operand_count = kept;
+}
+
 static void choose_default_keys(struct settings *settings)
 {
     struct pcs_keys *keys = &settings->profile.keys;
@@ -257,6 +275,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
     settings->cli.epilogue = NULL;
     pcs_buffer_free(&epilogue);
 
+    take_order_from_operands(settings);
     fill_defaults(settings);
     check_diff(settings);
     check_format(settings);
