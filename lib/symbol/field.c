@@ -61,22 +61,31 @@ const char *pcs_fields_name_static(struct pcs_fields *fields, uint64_t address, 
                                                                    : NULL;
 }
 
-/* All are true. The outermost object tells most, and a plain local variable is no field at all. */
-static const struct pcs_place *choose(struct pcs_fields *fields, const struct pcs_places *places,
-                                      uint32_t size)
+/*
+ * All are true. The outermost object tells most, unless that leaves a union's member open. A plain
+ * local variable is no field at all, and gets 0.
+ */
+static uint64_t merit_of(struct pcs_fields *fields, const struct pcs_place *place, uint32_t size)
+{
+    const char *name = name_of(fields, place, size);
+    if (!name || !strpbrk(name, ".["))
+        return 0;
+    return strchr(name, '|') ? 1 : 2 + pcs_type_size(fields->tracer.index, place->type);
+}
+
+static const char *best_name(struct pcs_fields *fields, const struct pcs_places *places,
+                             uint32_t size)
 {
     const struct pcs_place *best = NULL;
-    uint64_t best_size = 0;
-    for (const struct pcs_place *place = places->items; place < places->items + places->count;
-         place++) {
-        uint64_t object_size = pcs_type_size(fields->tracer.index, place->type);
-        const char *name = best && object_size <= best_size ? NULL : name_of(fields, place, size);
-        if (name && strpbrk(name, ".[")) {
-            best = place;
-            best_size = object_size;
+    uint64_t best_merit = 0;
+    for (size_t i = 0; i < places->count; i++) {
+        uint64_t merit = merit_of(fields, &places->items[i], size);
+        if (merit > best_merit) {
+            best = &places->items[i];
+            best_merit = merit;
         }
     }
-    return best;
+    return best ? name_of(fields, best, size) : NULL;
 }
 
 const char *pcs_fields_name_operand(struct pcs_fields *fields, uint64_t instruction)
@@ -97,8 +106,7 @@ const char *pcs_fields_name_operand(struct pcs_fields *fields, uint64_t instruct
     if (!pcs_x86_operand_at(tracer->x86, &tracer->code, instruction, &sum, &size))
         return NULL;
     pcs_pointer_trace(tracer, instruction, &sum, &places);
-    const struct pcs_place *best = choose(fields, &places, size);
-    return best ? name_of(fields, best, size) : NULL;
+    return best_name(fields, &places, size);
 }
 
 size_t pcs_fields_bytes(const struct pcs_fields *fields)

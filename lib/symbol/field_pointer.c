@@ -78,7 +78,9 @@ static void ask_piece(const struct trace *trace, Dwarf_Die *variable, const stru
     struct pcs_place place = {.offset = piece->offset, .variable = dwarf_diename(variable)};
     if (!pcs_type_of(variable, &place.type))
         return;
-    if (!place.variable)
+    /* A copy that the optimizer left where it was copied from must not lend that its name. */
+    if (!place.variable ||
+        (moment->number != moment->frame.base && moment->number != dwarf_numbers[PCS_X86_RSP]))
         place.variable = "";
     uint64_t offset = question->offset - piece->constant;
     struct pcs_place pointee = {.offset = offset};

@@ -67,10 +67,13 @@ static void note_flow(struct pcs_x86_function *function, struct pcs_x86_clues *c
 
 static bool sweep(struct pcs_x86_function *function, struct pcs_x86_clues *clues)
 {
+    /* The minimal mode is quicker, and has all that is used here: the mnemonic and raw fields. */
+    ZydisDecoder decoder = function->decoder;
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
     ZydisDecodedInstruction decoded;
     for (uint32_t at = 0; at < function->size; at += decoded.length) {
-        if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
-                &function->decoder, NULL, function->bytes + at, function->size - at, &decoded)))
+        if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, function->bytes + at,
+                                                        function->size - at, &decoded)))
             return false;
         function->marks[at] |= PCS_X86_MARK_START;
         note_flow(function, clues, &decoded, at);

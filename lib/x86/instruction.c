@@ -13,6 +13,8 @@ enum pcs_x86_flow pcs_x86_flow_of(const ZydisDecodedInstruction *decoded)
     switch (decoded->mnemonic) {
     case ZYDIS_MNEMONIC_JMP:
         return decoded->raw.imm[0].is_relative ? PCS_X86_FLOW_JUMP : PCS_X86_FLOW_INDIRECT_JUMP;
+    case ZYDIS_MNEMONIC_CALL:
+        return PCS_X86_FLOW_CALL;
     case ZYDIS_MNEMONIC_UD0:
     case ZYDIS_MNEMONIC_UD1:
     case ZYDIS_MNEMONIC_UD2:
@@ -22,7 +24,6 @@ enum pcs_x86_flow pcs_x86_flow_of(const ZydisDecodedInstruction *decoded)
         break;
     }
     switch (decoded->meta.category) {
-    case ZYDIS_CATEGORY_CALL:
     case ZYDIS_CATEGORY_SYSCALL:
     case ZYDIS_CATEGORY_INTERRUPT:
         return PCS_X86_FLOW_CALL;
@@ -38,7 +39,7 @@ enum pcs_x86_flow pcs_x86_flow_of(const ZydisDecodedInstruction *decoded)
 static bool is_jcc(const ZydisDecodedInstruction *decoded)
 {
     unsigned row = decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? 0x70 : 0x80;
-    return decoded->meta.category == ZYDIS_CATEGORY_COND_BR && (decoded->opcode & 0xf0) == row;
+    return decoded->raw.imm[0].is_relative && (decoded->opcode & 0xf0) == row;
 }
 
 uint32_t pcs_x86_taken_when(const ZydisDecodedInstruction *decoded)

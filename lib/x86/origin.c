@@ -6,7 +6,7 @@
 #include "x86/cache.h"
 
 enum {
-    MAX_SEARCHED = 2000
+    MAX_SEARCHED = 600
 };
 
 static const struct pcs_x86_sum nothing = {PCS_X86_NO_REGISTER, PCS_X86_NO_REGISTER, 1, 0, false};
