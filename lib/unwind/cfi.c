@@ -21,6 +21,8 @@ struct place {
     int32_t call_distance;
     uint8_t call; /* enum pcs_call */
     bool frameless;
+    bool has_frame_size, frame_is_exact;
+    uint32_t frame_bytes;
 };
 
 struct pcs_cfi {
@@ -214,4 +216,17 @@ bool pcs_cfi_is_frameless(struct pcs_cfi *cfi, uint64_t start, uint64_t offset)
     if (!place->frameless)
         place->frameless = pcs_code_is_frameless(cfi->elf, start, offset);
     return place->frameless;
+}
+
+bool pcs_cfi_frame_size(struct pcs_cfi *cfi, const struct pcs_elf_function *function,
+                        uint64_t offset, struct pcs_frame_size *frame)
+{
+    struct place *place = find_place(cfi, offset, true);
+    if (!place->has_frame_size && pcs_code_frame_size(cfi->elf, function, offset, frame)) {
+        place->has_frame_size = true;
+        place->frame_bytes = frame->bytes;
+        place->frame_is_exact = frame->exact;
+    }
+    *frame = (struct pcs_frame_size){place->frame_bytes, place->frame_is_exact};
+    return place->has_frame_size;
 }

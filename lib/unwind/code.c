@@ -179,7 +179,7 @@ static void sweep_over(struct sweep *sweep, const struct instruction *instructio
 {
     ZydisInstructionCategory category = instruction->decoded.meta.category;
     bool jumps = category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_UNCOND_BR;
-    int64_t growth;
+    int64_t growth = 0;
 
     if (sweep->place == BEFORE_PROLOGUE) {
         if (sets_frame_pointer(instruction))
@@ -189,12 +189,9 @@ static void sweep_over(struct sweep *sweep, const struct instruction *instructio
         sweep->place = IN_BODY;
     } else if (!moves_stack_pointer(instruction)) {
         return;
-    } else if (is_epilogue(instruction)) {
-        sweep->arguments = 0;
-        sweep->place = IN_EPILOGUE;
-    } else if (!constant_growth(instruction, &growth)) {
+    } else if (!is_epilogue(instruction) && !constant_growth(instruction, &growth)) {
         sweep->irregular = true;
-    } else if (sweep->arguments + growth < 0) {
+    } else if (is_epilogue(instruction) || sweep->arguments + growth < 0) {
         sweep->arguments = 0;
         sweep->place = IN_EPILOGUE;
     } else if (sweep->place == IN_PROLOGUE) {
@@ -221,6 +218,6 @@ bool pcs_code_frame_size(const struct pcs_elf *elf, const struct pcs_elf_functio
     free(bytes);
 
     frame->exact = at == function->size && !sweep.irregular;
-    frame->bytes = (uint64_t)(there.prologue + (frame->exact ? there.arguments : 0));
+    frame->bytes = (uint32_t)(there.prologue + (frame->exact ? there.arguments : 0));
     return there.place == IN_PROLOGUE || there.place == IN_BODY;
 }

@@ -32,7 +32,7 @@ bool pcs_code_is_frame_edge(const struct pcs_elf *elf, uint64_t offset);
 bool pcs_code_is_frameless(const struct pcs_elf *elf, uint64_t start, uint64_t offset);
 
 struct pcs_frame_size {
-    uint64_t bytes; /* from rsp up to rbp */
+    uint32_t bytes; /* from rsp up to rbp */
     bool exact;     /* otherwise it is at least that: the function has alloca or the like */
 };
 

@@ -50,6 +50,8 @@ void pcs_cfi_trim(struct pcs_cfi *cfi);
 /* As their namesakes in unwind/code.h, but remembered. */
 enum pcs_call pcs_cfi_call_before(struct pcs_cfi *cfi, uint64_t offset, uint64_t *target);
 bool pcs_cfi_is_frameless(struct pcs_cfi *cfi, uint64_t start, uint64_t offset);
+bool pcs_cfi_frame_size(struct pcs_cfi *cfi, const struct pcs_elf_function *function,
+                        uint64_t offset, struct pcs_frame_size *frame);
 
 struct pcs_elf *pcs_cfi_elf(const struct pcs_cfi *cfi);
 

@@ -64,7 +64,7 @@ enum pcs_step pcs_search_step(struct pcs_walker *walker)
     struct pcs_elf *elf = pcs_cfi_elf(walker->code->cfi);
     struct search search = {.code = walker->code};
     if (!pcs_elf_function_at(elf, walker->offset - walker->machine.is_return, &search.function) ||
-        !pcs_code_frame_size(elf, &search.function, walker->offset, &search.size))
+        !pcs_cfi_frame_size(walker->code->cfi, &search.function, walker->offset, &search.size))
         return PCS_STEP_NO_RULE;
 
     const struct pcs_machine *machine = &walker->machine;

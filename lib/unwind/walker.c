@@ -82,10 +82,10 @@ static enum pcs_step step_compact(struct pcs_walker *walker)
             pcs_machine_read(machine, cfa - rule->saved_at[i] * WORD, WORD, &value))
             pcs_machine_set(machine, pcs_rule_registers[i], value);
     }
-    enum pcs_step step = return_to(walker, cfa);
     /* Go and coroutine libraries mark the outermost frame with a null return address. */
-    return step == PCS_STEP_NO_RULE && machine->registers[PCS_DWARF_RIP] == 0 ? PCS_STEP_OUTERMOST
-                                                                              : step;
+    bool may_be_outermost = machine->is_return;
+    enum pcs_step step = return_to(walker, cfa);
+    return may_be_outermost && machine->registers[PCS_DWARF_RIP] == 0 ? PCS_STEP_OUTERMOST : step;
 }
 
 static enum pcs_step step_general(struct pcs_walker *walker)

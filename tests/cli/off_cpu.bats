@@ -99,9 +99,10 @@ is_deadlocked() {
     with_tracefs unshare -pf --mount-proc pcap-rec -q --off-cpu -o waits.pcs -- ./waits known >truth.json
     assert_waits_within 10
     report waits.pcs --event=off-cpu --sort=comm,state,waker
-    assert_json report.json '[.events[0].rows[] | select(.period > 0.3e9)] | INDEX(.comm) |
+    assert_json report.json '[.events[0].rows[] | select(.state == "sleeping")] | reverse |
+        INDEX(.comm) |
         .mutex.waker == "main in release_mutex" and .pipe.waker == "main in feed_pipe" and
-        (.timer.waker // "[interrupt]") == "[interrupt]" and .mutex.state == "sleeping"'
+        (.timer.waker // "[interrupt]") == "[interrupt]"'
 }
 
 @test "tracefs tells uninterruptible and stopped threads from sleeping ones" {

@@ -1,4 +1,4 @@
-/* Runs any list of operations. Each takes an atom and two varints from the input. */
+/* Runs any list of operations. Each takes three varints: its atom and two operands. */
 #include "support/fuzz.h"
 
 #include <stdlib.h>
@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     PCS_VEC(Dwarf_Op) ops = {0};
     for (struct pcs_cursor input = pcs_cursor_of(bytes, size); input.left;) {
-        Dwarf_Op op = {.atom = pcs_cursor_u8(&input), .offset = ops.count * OP_BYTES};
+        Dwarf_Op op = {.atom = (uint8_t)pcs_cursor_varint(&input), .offset = ops.count * OP_BYTES};
         op.number = operand(&input);
         op.number2 = operand(&input);
         PCS_VEC_PUSH(&ops, op);

@@ -1,5 +1,5 @@
 /*
- * Threads that wait in known ways. Each has its own name, and the modes that end print how long
+ * Threads that wait in known ways. Each has its own name, and the mode `known` prints how long
  * each wait really took, in nanoseconds, as JSON.
  * usage: waits known|states|deadlock|contend
  */
@@ -59,7 +59,6 @@ FUNCTION void *wait_for_timer(void *unused)
 
 FUNCTION void *wait_for_mutex(void *unused)
 {
-    move_to(1);
     long began = now();
     pthread_mutex_lock(&first);
     mutex_time = now() - began;
@@ -71,10 +70,10 @@ FUNCTION void *wait_for_pipe(void *unused)
 {
     char byte;
     for (int i = 0; i < 2; i++) {
-        move_to(i);
         long began = now();
         sink += read(channel[0], &byte, 1);
         pipe_time += now() - began;
+        move_to(i);
     }
     return unused;
 }

@@ -244,6 +244,8 @@ static void take_wait_time(struct waits *waits, struct thread *thread,
 static void take_own_part(struct waits *waits, uint32_t role, const struct pcs_sample *sample,
                           uint64_t time)
 {
+    if (!waits->tally.has_evidence && role != PCS_ROLE_SWITCH_OUT)
+        return; /* a recording without waits costs no memory */
     struct thread *thread = thread_of(waits, sample->thread);
     if (!thread)
         return;
