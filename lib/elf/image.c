@@ -219,6 +219,9 @@ static bool build(struct pcs_elf_image *image, const struct pcs_elf *elf)
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     bool ok = memory != MAP_FAILED;
     image->memory = ok ? memory : NULL;
+    if (ok &&
+        !image->mapped_size) /* all of it is about to be written, so fewer faults are a gain */
+        madvise(memory, image->size, MADV_HUGEPAGE);
     for (size_t i = 0; ok && i < image->sections.count; i++)
         ok = fill(elf, &image->sections.items[i], image->memory + image->sections.items[i].offset);
     pcs_buffer_free(&names);

@@ -6,6 +6,7 @@ enum {
     DIGIT_BITS = 9,
     DIGIT_MASK = (1 << DIGIT_BITS) - 1,
     FEW = 48,
+    RANGES_PER_MILESTONE = 4,
 };
 
 static void insertion_sort(struct pcs_range *items, size_t count)
@@ -57,6 +58,22 @@ static void radix_sort(struct pcs_ranges *ranges)
     ranges->all.capacity = count;
 }
 
+/* They spare a binary search most of its cache misses. */
+static void place_milestones(struct pcs_ranges *ranges)
+{
+    const struct pcs_range *items = ranges->all.items;
+    size_t count = ranges->all.count;
+    ranges->milestones.count = ranges->shift = 0;
+    if (count <= FEW)
+        return;
+    while ((items[count - 1].start - items[0].start) >> ranges->shift >
+           count / RANGES_PER_MILESTONE)
+        ranges->shift++;
+    for (uint32_t i = 0; i < count; i++)
+        while (ranges->milestones.count <= (items[i].start - items[0].start) >> ranges->shift)
+            PCS_VEC_PUSH(&ranges->milestones, i);
+}
+
 void pcs_ranges_sort(struct pcs_ranges *ranges)
 {
     if (ranges->all.count <= FEW)
@@ -71,6 +88,7 @@ void pcs_ranges_sort(struct pcs_ranges *ranges)
             outer = items[outer - 1].outer;
         items[i].outer = outer;
     }
+    place_milestones(ranges);
 }
 
 /* The first `count` ranges all start at or below the address. */
@@ -85,6 +103,12 @@ static const struct pcs_range *last_holding(const struct pcs_ranges *ranges, siz
 const struct pcs_range *pcs_ranges_find(const struct pcs_ranges *ranges, uint64_t address)
 {
     size_t low = 0, high = ranges->all.count;
+    if (ranges->milestones.count && address >= ranges->all.items[0].start) {
+        size_t last = ranges->milestones.count - 1;
+        size_t at = PCS_MIN((address - ranges->all.items[0].start) >> ranges->shift, last);
+        low = ranges->milestones.items[at];
+        high = at < last ? ranges->milestones.items[at + 1] : high;
+    }
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (ranges->all.items[middle].start <= address)
@@ -113,4 +137,5 @@ const struct pcs_range *pcs_ranges_find_first(const struct pcs_ranges *ranges, u
 void pcs_ranges_free(struct pcs_ranges *ranges)
 {
     PCS_VEC_FREE(&ranges->all);
+    PCS_VEC_FREE(&ranges->milestones);
 }

@@ -15,6 +15,9 @@ struct pcs_range {
 
 struct pcs_ranges {
     PCS_VEC(struct pcs_range) all;
+    /* In a large set: how many ranges start below each multiple of 2^shift from the first start. */
+    PCS_VEC(uint32_t) milestones;
+    unsigned shift;
 };
 
 static inline void pcs_ranges_add(struct pcs_ranges *ranges, uint64_t start, uint64_t end,

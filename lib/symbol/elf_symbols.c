@@ -141,40 +141,47 @@ static bool is_better(const struct pcs_elf_symbol *one, const struct pcs_elf_sym
     return order < 0;
 }
 
-/* Of the ranges with one start it keeps the best, and before it the longest if that is longer. */
-static void settle_aliases(const struct pcs_elf_symbols *symbols, struct pcs_ranges *ranges)
+/* Aliases are settled on first use, since comparing all names would cost as much as loading them.
+ */
+struct pcs_elf_symbol *pcs_elf_symbols_find(struct pcs_elf_symbols *symbols,
+                                            struct pcs_ranges *ranges, uint64_t address,
+                                            struct pcs_range *extent)
 {
-    pcs_ranges_sort(ranges);
-    struct pcs_range *items = ranges->all.items;
-    size_t kept = 0;
-    for (size_t i = 0; i < ranges->all.count;) {
-        struct pcs_range best = items[i], longest = best;
-        for (i++; i < ranges->all.count && items[i].start == best.start; i++) {
-            if (is_better(&symbols->all.items[items[i].value], &symbols->all.items[best.value]))
-                best = items[i];
-            if (items[i].end > longest.end)
-                longest = items[i];
-        }
-        if (longest.end > best.end)
-            items[kept++] = longest;
-        items[kept++] = best;
+    const struct pcs_range *last = pcs_ranges_find(ranges, address), *best = last;
+    if (!last)
+        return NULL;
+    struct pcs_elf_symbol *all = symbols->all.items;
+    bool is_final = true; /* for every address of `last` */
+    for (const struct pcs_range *other = last; !all[last->value].is_settled &&
+                                               other > ranges->all.items &&
+                                               (--other)->start == last->start;) {
+        is_final &= other->end == last->end;
+        if (address < other->end && is_better(&all[other->value], &all[best->value]))
+            best = other;
     }
-    ranges->all.count = kept;
-    pcs_ranges_sort(ranges);
+    *extent = *best;
+    if (is_final) {
+        ranges->all.items[last - ranges->all.items].value = best->value;
+        all[extent->value].is_settled = true;
+    }
+    return &all[extent->value];
 }
 
 /* A label inside a function, or at its start, is left with no bytes. */
 static void bound_labels(struct pcs_ranges *labels, const struct pcs_ranges *functions)
 {
-    size_t next = 0;
+    size_t function = 0, next = 0;
     for (size_t i = 0; i < labels->all.count; i++) {
         struct pcs_range *label = &labels->all.items[i];
-        while (next < functions->all.count && functions->all.items[next].start < label->start)
+        while (function < functions->all.count &&
+               functions->all.items[function].start < label->start)
+            function++;
+        while (next < labels->all.count && labels->all.items[next].start <= label->start)
             next++;
-        if (next < functions->all.count)
-            label->end = PCS_MIN(label->end, functions->all.items[next].start);
-        if (i + 1 < labels->all.count)
-            label->end = PCS_MIN(label->end, label[1].start);
+        if (function < functions->all.count)
+            label->end = PCS_MIN(label->end, functions->all.items[function].start);
+        if (next < labels->all.count)
+            label->end = PCS_MIN(label->end, labels->all.items[next].start);
         if (pcs_ranges_find(functions, label->start))
             label->end = label->start;
     }
@@ -183,9 +190,9 @@ static void bound_labels(struct pcs_ranges *labels, const struct pcs_ranges *fun
 
 void pcs_elf_symbols_finish(struct pcs_elf_symbols *symbols)
 {
-    settle_aliases(symbols, &symbols->functions);
-    settle_aliases(symbols, &symbols->variables);
-    settle_aliases(symbols, &symbols->labels);
+    pcs_ranges_sort(&symbols->functions);
+    pcs_ranges_sort(&symbols->variables);
+    pcs_ranges_sort(&symbols->labels);
     bound_labels(&symbols->labels, &symbols->functions);
 }
 

@@ -6,8 +6,10 @@
 #include "elf/ranges.h"
 
 struct pcs_elf_symbol {
-    const char *name; /* with any "@VERSION" */
+    const char *name;       /* with any "@VERSION" */
+    const char *plain_name; /* for the owner to fill */
     uint8_t binding;
+    bool is_settled; /* it has beaten all its aliases */
     bool is_old_version;
     bool is_dynamic; /* from a table that leaves out static functions */
 };
@@ -24,8 +26,13 @@ struct pcs_elf_symbols {
 /* Adds the file's table of type SHT_SYMTAB or SHT_DYNSYM. False if it has none. */
 bool pcs_elf_symbols_add(struct pcs_elf_symbols *symbols, const struct pcs_elf *elf, uint32_t type);
 
-/* Sorts the ranges and settles aliases. Call it once, after adding. */
+/* Call it once, between adding and finding. */
 void pcs_elf_symbols_finish(struct pcs_elf_symbols *symbols);
+
+/* The best name for the address in one of the three sets of ranges, and its extent; or NULL. */
+struct pcs_elf_symbol *pcs_elf_symbols_find(struct pcs_elf_symbols *symbols,
+                                            struct pcs_ranges *ranges, uint64_t address,
+                                            struct pcs_range *extent);
 
 void pcs_elf_symbols_free(struct pcs_elf_symbols *symbols);
 

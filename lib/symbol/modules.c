@@ -5,7 +5,7 @@ void pcs_modules_free(struct pcs_modules *modules)
     pcs_module_cache_free(&modules->cache);
     pcs_shortfall_free(&modules->shortfall);
     PCS_VEC_FREE(&modules->states);
-    PCS_VEC_FREE(&modules->is_named);
+    PCS_VEC_FREE(&modules->accounts);
 }
 
 static struct pcs_module_state *state_of(struct pcs_modules *modules, pcs_module_id id)
@@ -79,6 +79,19 @@ static void add_amount(struct pcs_amount *sum, struct pcs_amount amount)
     sum->samples += amount.samples;
 }
 
+/* Where a frame's weight goes. After these, each module has two: no symbol, and a placeholder. */
+enum {
+    ACCOUNT_UNKNOWN,
+    ACCOUNT_NAMED,
+};
+
+static uint32_t account_of(const struct pcs_dict *dict, pcs_frame_id id)
+{
+    const struct pcs_frame *frame = pcs_dict_frame(dict, id);
+    return pcs_has_name(dict, frame->symbol) ? ACCOUNT_NAMED
+                                             : 2 * (frame->module + 1) + (frame->symbol != 0);
+}
+
 static void count_sample(struct pcs_modules *modules, const struct pcs_sample *sample)
 {
     if (modules->is_uncounted[sample->event])
@@ -89,13 +102,13 @@ static void count_sample(struct pcs_modules *modules, const struct pcs_sample *s
 
     struct pcs_amount amount = {(double)pcs_sample_weight(sample), (double)sample->count};
     add_amount(&modules->shortfall.total, amount);
-    PCS_VEC_EXTEND(&modules->is_named, (size_t)sample->frame + 1);
-    bool *is_named = &modules->is_named.items[sample->frame];
-    const struct pcs_frame *frame = pcs_dict_frame(modules->dict, sample->frame);
-    *is_named = *is_named || pcs_has_name(modules->dict, frame->symbol);
-    if (!*is_named) {
-        struct pcs_module_state *state = state_of(modules, frame->module);
-        add_amount(frame->symbol ? &state->in_placeholders : &state->unnamed, amount);
+    PCS_VEC_EXTEND(&modules->accounts, (size_t)sample->frame + 1);
+    uint32_t *account = &modules->accounts.items[sample->frame];
+    if (*account == ACCOUNT_UNKNOWN)
+        *account = account_of(modules->dict, sample->frame);
+    if (*account != ACCOUNT_NAMED) {
+        struct pcs_module_state *state = state_of(modules, *account / 2 - 1);
+        add_amount(*account % 2 ? &state->in_placeholders : &state->unnamed, amount);
     }
 }
 
@@ -139,6 +152,6 @@ void pcs_modules_count(struct pcs_modules *modules, const struct pcs_record *rec
     } else if (pcs_ends_epoch(record)) {
         for (pcs_module_id id = 1; id < modules->states.count; id++)
             report_module(modules, id);
-        modules->states.count = modules->is_named.count = 0;
+        modules->states.count = modules->accounts.count = 0;
     }
 }

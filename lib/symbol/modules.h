@@ -25,7 +25,7 @@ struct pcs_modules {
     uint32_t counted_event;         /* one more than the id of the first */
     bool is_uncounted[PCS_MAX_EVENTS];
     PCS_VEC(struct pcs_module_state) states;
-    PCS_VEC(bool) is_named; /* by frame, if known: it fits the CPU's cache, as frames do not */
+    PCS_VEC(uint32_t) accounts; /* by frame; they fit the CPU's cache, as frames do not */
 };
 
 void pcs_modules_free(struct pcs_modules *modules);

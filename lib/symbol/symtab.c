@@ -75,17 +75,19 @@ static const char *plain_name(struct pcs_symtab *symtab, const char *name, const
 }
 
 /* The finders below give `start` as an address. */
-static bool take_range(struct pcs_symtab *symtab, const struct pcs_range *range,
-                       struct pcs_symtab_entry *entry)
+static const struct pcs_elf_symbol *find_symbol(struct pcs_symtab *symtab,
+                                                struct pcs_ranges *ranges, uint64_t address,
+                                                struct pcs_symtab_entry *entry)
 {
-    if (!range)
-        return false;
-    *entry = (struct pcs_symtab_entry){
-        .start = range->start,
-        .size = range->end - range->start,
-        .name = plain_name(symtab, symtab->symbols.all.items[range->value].name, ""),
-    };
-    return *entry->name;
+    struct pcs_range extent;
+    struct pcs_elf_symbol *symbol =
+        pcs_elf_symbols_find(&symtab->symbols, ranges, address, &extent);
+    if (symbol && !symbol->plain_name && symbol->name[0] && symbol->name[0] != '@')
+        symbol->plain_name = plain_name(symtab, symbol->name, "");
+    if (!symbol || !symbol->plain_name)
+        return NULL;
+    *entry = (struct pcs_symtab_entry){extent.start, extent.end - extent.start, symbol->plain_name};
+    return symbol;
 }
 
 static bool find_stub(struct pcs_symtab *symtab, uint64_t address, struct pcs_symtab_entry *entry)
@@ -94,10 +96,10 @@ static bool find_stub(struct pcs_symtab *symtab, uint64_t address, struct pcs_sy
     if (!pcs_plt_find(symtab->plt, address, &stub))
         return false;
     if (!stub.target) {
-        const struct pcs_range *range = pcs_ranges_find(&symtab->symbols.functions, stub.resolver);
-        if (!range || range->start != stub.resolver)
+        if (!find_symbol(symtab, &symtab->symbols.functions, stub.resolver, entry) ||
+            entry->start != stub.resolver)
             return false;
-        stub.target = symtab->symbols.all.items[range->value].name;
+        stub.target = entry->name;
     }
     *entry =
         (struct pcs_symtab_entry){stub.address, stub.size, plain_name(symtab, stub.target, "@plt")};
@@ -121,12 +123,12 @@ static bool find_in_go(const struct pcs_symtab *symtab, uint64_t address,
 static bool find_unsized(struct pcs_symtab *symtab, uint64_t offset, uint64_t address,
                          struct pcs_symtab_entry *entry)
 {
-    const struct pcs_range *label = pcs_ranges_find(&symtab->symbols.labels, address);
+    const struct pcs_elf_symbol *label =
+        find_symbol(symtab, &symtab->symbols.labels, address, entry);
     struct pcs_elf_function bounds;
     if (!pcs_elf_function_at(symtab->binary, offset, &bounds))
-        return label && !symtab->symbols.all.items[label->value].is_dynamic &&
-               take_range(symtab, label, entry);
-    if (label && label->start == bounds.address && take_range(symtab, label, entry))
+        return label && !label->is_dynamic;
+    if (label && entry->start == bounds.address)
         entry->size = PCS_MIN(entry->size, bounds.size);
     else
         *entry = (struct pcs_symtab_entry){.start = bounds.address, .size = bounds.size};
@@ -139,7 +141,7 @@ bool pcs_symtab_function(struct pcs_symtab *symtab, uint64_t offset, struct pcs_
     if (!pcs_elf_address_of(symtab->binary, offset, &address))
         return false;
     if (!find_stub(symtab, address, entry) &&
-        !take_range(symtab, pcs_ranges_find(&symtab->symbols.functions, address), entry) &&
+        !find_symbol(symtab, &symtab->symbols.functions, address, entry) &&
         !find_in_go(symtab, address, entry) && !find_unsized(symtab, offset, address, entry))
         return false;
     entry->start -= address - offset;
@@ -151,7 +153,7 @@ bool pcs_symtab_variable(struct pcs_symtab *symtab, uint64_t offset, uint64_t co
 {
     uint64_t shift;
     if (!pcs_elf_code_shift(symtab->binary, code_offset, &shift) ||
-        !take_range(symtab, pcs_ranges_find(&symtab->symbols.variables, offset + shift), entry))
+        !find_symbol(symtab, &symtab->symbols.variables, offset + shift, entry))
         return false;
     entry->start -= shift;
     return true;
