@@ -251,7 +251,9 @@ static void *drain(void *context)
 {
     struct pcs_capture *capture = context;
     /* It does little, but must do it on time. Without the privilege it takes its turn. */
-    setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
+    id_t self = (id_t)gettid();
+    if (getpriority(PRIO_PROCESS, self) > DRAIN_NICENESS)
+        setpriority(PRIO_PROCESS, self, DRAIN_NICENESS);
 
     run_round(capture, PCS_ROUND_FIRST, capture->start);
     drain_until_stopped(capture);
