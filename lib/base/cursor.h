@@ -100,7 +100,7 @@ static inline uint64_t pcs_cursor_varint(struct pcs_cursor *cursor)
 /* A NUL-terminated string, in place. Without the NUL it is an overrun, and "". */
 static inline const char *pcs_cursor_string(struct pcs_cursor *cursor)
 {
-    const uint8_t *end = cursor->left ? memchr(cursor->at, 0, cursor->left) : NULL;
+    const uint8_t *end = cursor->at ? memchr(cursor->at, 0, cursor->left) : NULL;
     if (!end) {
         pcs_cursor_fail(cursor);
         return "";

@@ -136,6 +136,8 @@ static bool explain_breakpoint(const struct perf_event_attr *attr, int refusal,
 {
     if (refusal == ENOSPC)
         return PCS_FAIL(error, "the CPU has no free breakpoint register; use fewer breakpoints");
+    if (attr->exclude_kernel && attr->bp_addr >> 63)
+        return PCS_FAIL(error, "the address is the kernel's; run as root, without :u");
     if (attr->bp_type == HW_BREAKPOINT_R)
         return PCS_FAIL(error, "this CPU cannot watch reads alone; use :rw");
     return PCS_FAIL(error, "the CPU cannot set this breakpoint; the length must be 1, 2, 4 or 8, "

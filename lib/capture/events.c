@@ -14,8 +14,10 @@ enum {
 #ifdef __x86_64__
 /* The sixteen general registers, the ip and the flags. */
 static const uint64_t user_registers = 0xff03ff;
+static const size_t most_breakpoints = 4;
 #else
 static const uint64_t user_registers = 0; /* neither the unwinder nor the decoder could use them */
+static const size_t most_breakpoints = 16;
 #endif
 
 char *pcs_events_text(struct pcs_events *events, const char *format, ...)
@@ -82,7 +84,7 @@ static void ask_for_call_graph(struct pcs_live_event *event)
         attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
         attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
                                    PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES;
-    } else if (event->call_graph == PCS_CALL_GRAPH_DWARF && user_registers) {
+    } else if (event->call_graph == PCS_CALL_GRAPH_DWARF && user_registers != 0) {
         attr->exclude_callchain_user = true;
         attr->sample_type |= PERF_SAMPLE_STACK_USER;
         attr->sample_stack_user = event->stack_bytes ? event->stack_bytes : DEFAULT_STACK_BYTES;
@@ -173,10 +175,22 @@ static bool check_branches(struct pcs_events *events, struct pcs_error *error)
            PCS_FAIL(error, "%s works only with a hardware event; use -e cycles", option);
 }
 
+/* Each is tried alone, which would not show that they are too many. */
+static bool check_breakpoints(const struct pcs_events *events, struct pcs_error *error)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < events->list.count; i++)
+        count += events->list.items[i].perf.attr.type == PERF_TYPE_BREAKPOINT;
+    return count <= most_breakpoints ||
+           PCS_FAIL(error, "the CPU has room for %zu breakpoints, not %zu", most_breakpoints,
+                    count);
+}
+
 bool pcs_events_settle(struct pcs_events *events, const struct pcs_notes *notes,
                        struct pcs_error *error)
 {
-    if (!add_default(events, error) || !check_branches(events, error))
+    if (!add_default(events, error) || !check_branches(events, error) ||
+        !check_breakpoints(events, error))
         return false;
     bool kernel_dropped = false;
     for (size_t i = 0; i < events->list.count; i++) {

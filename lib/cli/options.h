@@ -43,6 +43,7 @@ void pcs_cli_parse(struct pcs_cli *cli, const struct pcs_option_group *groups, s
 /* Ready-made `take` functions, with the type of their target. */
 bool pcs_take_flag(void *target, const char *text, struct pcs_error *error);     /* bool */
 bool pcs_take_string(void *target, const char *text, struct pcs_error *error);   /* const char * */
+bool pcs_take_folder(void *target, const char *text, struct pcs_error *error);   /* const char * */
 bool pcs_take_positive(void *target, const char *text, struct pcs_error *error); /* uint64_t */
 bool pcs_take_percent(void *target, const char *text, struct pcs_error *error);  /* double, 0-100 */
 bool pcs_take_duration(void *target, const char *text,

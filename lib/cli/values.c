@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/vec.h"
@@ -64,6 +65,17 @@ bool pcs_take_string(void *target, const char *text, struct pcs_error *error)
 {
     *(const char **)target = text;
     return !text || *text || PCS_FAIL(error, "the value is empty");
+}
+
+bool pcs_take_folder(void *target, const char *text, struct pcs_error *error)
+{
+    struct stat status;
+    if (stat(text, &status) != 0)
+        return PCS_FAIL_ERRNO(error, "cannot use '%s'", text);
+    if (!S_ISDIR(status.st_mode))
+        return PCS_FAIL(error, "'%s' is not a folder; give the folder that holds it", text);
+    *(const char **)target = text;
+    return true;
 }
 
 bool pcs_take_positive(void *target, const char *text, struct pcs_error *error)

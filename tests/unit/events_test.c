@@ -194,6 +194,7 @@ TEST(tracepoints_and_breakpoints_sample_every_hit)
           "mem:0x1000/8:w:u 5:0 1 config1=4096 config2=8 bp=2 no_kernel=1 PERIOD ADDR REGS\n"
           "mem:4096 5:0 1 config1=4096 config2=4 bp=3 PERIOD ADDR REGS\n"
           "mem:0x1000:x/period=9/ 5:0 9 config1=4096 config2=8 bp=4 ADDR REGS\n");
+    refuses(on(FAKE_SKYLAKE, "mem:8,mem:16,mem:24,mem:32,mem:40"), "breakpoints", "room for 4");
     refuses(on(FAKE_SKYLAKE, "sched:nothing"), "no such tracepoint", "--list");
     refuses(on(FAKE_VIRTUAL, "sched:sched_switch"), "not mounted", "mount -t tracefs");
 }

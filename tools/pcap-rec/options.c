@@ -110,7 +110,7 @@ static const struct pcs_option sampling_options[] = {
 static const struct pcs_option import_options[] = {
     {"import", 0, "FILE", "read a perf.data file, folder or pipe (-)", pcs_take_string,
      AT(import_path)},
-    {"symfs", 0, "DIR", "find the recorded machine's binaries under DIR", pcs_take_string,
+    {"symfs", 0, "DIR", "find the recorded machine's binaries under DIR", pcs_take_folder,
      AT(symfs)},
 };
 

@@ -19,22 +19,11 @@ struct settings {
     bool no_demangle, no_params;
 };
 
-static bool take_folder(void *target, const char *text, struct pcs_error *error)
-{
-    struct stat status;
-    if (stat(text, &status) != 0)
-        return PCS_FAIL_ERRNO(error, "cannot use '%s'", text);
-    if (!S_ISDIR(status.st_mode))
-        return PCS_FAIL(error, "'%s' is not a folder; give the folder that holds it", text);
-    *(const char **)target = text;
-    return true;
-}
-
 static bool take_another_folder(void *target, const char *text, struct pcs_error *error)
 {
     struct folders *folders = target;
     const char *folder = NULL;
-    if (!take_folder(&folder, text, error))
+    if (!pcs_take_folder(&folder, text, error))
         return false;
     PCS_VEC_PUSH(&folders->all, folder);
     return true;
@@ -44,7 +33,7 @@ static bool take_another_folder(void *target, const char *text, struct pcs_error
 
 static const struct pcs_option options[] = {
     {"symfs", 0, "DIR", "Find binaries under DIR, which stands for the recorded machine's root",
-     take_folder, AT(naming.search.symfs)},
+     pcs_take_folder, AT(naming.search.symfs)},
     {"debug-dir", 0, "DIR", "Also look for debug files in DIR; may be repeated",
      take_another_folder, AT(debug_dirs)},
     {"no-inline", 0, NULL, "Add no frames for inlined calls", pcs_take_flag, AT(naming.no_inline)},
