@@ -188,7 +188,10 @@ static void print_heading(struct pcs_printer *printer, const struct pcs_view *vi
         pcs_append_totals(out, &view->baseline->table);
         pcs_buffer_byte(out, ')');
     }
-    if (view->rows.count < view->table->row_count)
+    if (printer->lines)
+        pcs_buffer_printf(out, "; %zu row%s", view->table->row_count,
+                          pcs_plural(view->table->row_count));
+    else if (view->rows.count < view->table->row_count)
         pcs_buffer_printf(out, "; %zu of %zu rows shown", view->rows.count, view->table->row_count);
     pcs_printer_end_line(printer);
 }

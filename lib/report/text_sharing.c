@@ -115,7 +115,7 @@ static struct pcs_grid measure_uses(struct pcs_printer *printer, const struct us
     struct pcs_grid grid = {.printer = printer, .indent = INDENT};
     pcs_grid_add_column(&grid, "offset", PCS_ALIGN_RIGHT);
     pcs_grid_add_column(&grid, "field", PCS_ALIGN_LEFT);
-    pcs_grid_add_column(&grid, "threads", PCS_ALIGN_RIGHT);
+    pcs_grid_add_column(&grid, "thread id", PCS_ALIGN_RIGHT);
     pcs_grid_add_column(&grid, "reads", PCS_ALIGN_RIGHT);
     pcs_grid_add_column(&grid, "writes", PCS_ALIGN_RIGHT);
     if (with_code) {

@@ -4,6 +4,8 @@
 
 enum {
     MARGIN = 9,
+    TREES_ON_SCREEN = 6,
+    LEAST_LINES = 4,
     PERCENT_WIDTH = sizeof "100.00%  " - 1,
     MOST_FORKS = 64, /* deeper forks are not indented further, or output would be quadratic */
 };
@@ -17,6 +19,7 @@ struct guides {
 static void put_guides(struct pcs_buffer *out, struct guides *guides,
                        const struct pcs_tree_node *node)
 {
+    PCS_VEC_EXTEND(&guides->forks_at_depth, node->depth + 1);
     uint32_t forks = node->depth ? guides->forks_at_depth.items[node->depth - 1] : 0;
     for (uint32_t i = 0; i < forks; i++)
         pcs_buffer_string(out, guides->continues[i] ? "|  " : "   ");
@@ -25,7 +28,6 @@ static void put_guides(struct pcs_buffer *out, struct guides *guides,
         if (forks < MOST_FORKS)
             guides->continues[forks++] = !node->is_last;
     }
-    PCS_VEC_EXTEND(&guides->forks_at_depth, node->depth + 1);
     guides->forks_at_depth.items[node->depth] = forks;
 }
 
@@ -49,8 +51,15 @@ void pcs_text_tree(struct pcs_printer *printer, const struct pcs_view *view, str
     struct guides guides = {0};
     struct pcs_tree_node node;
     uint64_t weight_above = 0;
+    /* On a screen, one tree must leave room for the rows below it. */
+    size_t room =
+        printer->lines ? PCS_MAX(printer->lines / TREES_ON_SCREEN, LEAST_LINES) : SIZE_MAX;
     pcs_tree_begin(tree, row);
     while (!pcs_printer_stopped(printer) && pcs_tree_next(tree, &node)) {
+        if (room-- == 0) {
+            pcs_printer_paragraph(printer, MARGIN + PERCENT_WIDTH, PCS_STYLE_FAINT, "...");
+            break;
+        }
         bool goes_on = node.is_first && node.weight == weight_above;
         pcs_printer_spaces(printer, MARGIN + (goes_on ? PERCENT_WIDTH : 0));
         pcs_printer_style(printer, PCS_STYLE_FAINT);
@@ -63,7 +72,7 @@ void pcs_text_tree(struct pcs_printer *printer, const struct pcs_view *view, str
         pcs_printer_end_line(printer);
         weight_above = node.weight;
     }
-    if (guides.forks_at_depth.count)
+    if (guides.forks_at_depth.count && !printer->lines)
         pcs_printer_end_line(printer);
     PCS_VEC_FREE(&guides.forks_at_depth);
 }

@@ -28,7 +28,7 @@ struct pcs_tree {
     const struct pcs_view *view;
     const struct pcs_call *calls;
     uint64_t least_weight;
-    bool inward;
+    bool inward, rows_are_functions;
 
     struct mark *marks;       /* by call */
     PCS_VEC(uint32_t) marked; /* callers before their callees */
@@ -48,6 +48,10 @@ struct pcs_tree *pcs_tree_new(const struct pcs_view *view)
     tree->view = view;
     tree->calls = result->calls;
     tree->inward = view->report->tree_order == PCS_TREE_CALLER_FIRST;
+    uint32_t code_keys =
+        PCS_KEY_BIT(PCS_KEY_SYMBOL) | PCS_KEY_BIT(PCS_KEY_SRCLINE) | PCS_KEY_BIT(PCS_KEY_CALLCHAIN);
+    tree->rows_are_functions =
+        (pcs_keys_set(&result->keys) & code_keys) == PCS_KEY_BIT(PCS_KEY_SYMBOL);
     tree->marks = pcs_alloc(result->call_count + 1, sizeof *tree->marks);
     tree->name_of_site = pcs_alloc(result->site_count + 1, sizeof(uint32_t));
     tree->slot_of_name = pcs_alloc(result->site_count + 1, sizeof(uint32_t));
@@ -172,6 +176,16 @@ static void mark_stack(struct pcs_tree *tree, uint32_t start, uint32_t end, uint
         tree->marks[end].weight += weight;
 }
 
+/* A function's callers would be split up by whatever was inlined into it, so skip that. */
+static uint32_t own_call(const struct pcs_tree *tree, uint32_t call)
+{
+    const struct pcs_site *sites = tree->view->result->sites;
+    while (tree->rows_are_functions && tree->calls[call].parent &&
+           (sites[tree->calls[call].site].flags & PCS_SITE_INLINED))
+        call = tree->calls[call].parent;
+    return call;
+}
+
 static void mark_row(struct pcs_tree *tree, const struct pcs_row *row)
 {
     if (tree->view->result->has_children) {
@@ -183,7 +197,8 @@ static void mark_row(struct pcs_tree *tree, const struct pcs_row *row)
     } else {
         for (size_t i = 0; i < row->stack_count; i++) {
             const struct pcs_row_stack *stack = &row->stacks[i];
-            mark_stack(tree, tree->inward ? 0 : stack->call, stack->call, stack->cost.weight);
+            uint32_t end = tree->inward ? stack->call : own_call(tree, stack->call);
+            mark_stack(tree, tree->inward ? 0 : end, end, stack->cost.weight);
         }
     }
 }

@@ -239,3 +239,14 @@ END
     assert_equal "$(grep -o 'known [a-z]*\.' <<<"$output" | xargs)" "known srcline. known mem."
     assert_contains "$output" "pcap-rec --mem"
 }
+
+@test "inlined frames are marked, and do not split up a function's callers" {
+    stream in.pcs <<'END'
+1 main;f
+1 _ {"stack": [{"symbol": "f", "inlined": [{"symbol": "helper"}], "dso": "/bin/app"}, {"symbol": "main"}]}
+END
+    assert_contains "$(pcap-agg -g in.pcs)" " 50.00%  helper (inlined)"
+    pcap-agg -g callee --format=json in.pcs >out.json
+    assert_json out.json '.events[0].rows[0].tree | map([.symbol, .percent])
+        == [["f", 100], ["main", 100]]'
+}

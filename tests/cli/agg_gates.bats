@@ -128,9 +128,9 @@ misses='{"addr": "0x1008", "field": "struct stats.misses",
         "False sharing in [heap] (0x1000): 100.00% of cpu-clock, 2 threads
   The threads use different bytes, but each write takes the whole line away from the others.
 
-  offset  field                threads  reads  writes  function      source
-     0-7  struct stats.hits          8    200     200  count_hits    demo.c:12
-    8-15  struct stats.misses        9    200     200  count_misses  demo.c:19
+  offset  field                thread id  reads  writes  function      source
+     0-7  struct stats.hits            8    200     200  count_hits    demo.c:12
+    8-15  struct stats.misses          9    200     200  count_misses  demo.c:19
 
   Fix: put struct stats.hits and struct stats.misses on separate cache lines: align each to 64
   bytes."

@@ -49,6 +49,7 @@ static bool take_tree(void *target, const char *text, struct pcs_error *error)
     bool callee = size == strlen("callee") && strncmp(text, "callee", size) == 0;
     if (!callee && !(size == strlen("caller") && strncmp(text, "caller", size) == 0))
         return PCS_FAIL(error, "'%s' is neither caller nor callee", text);
+    tree->order_chosen = true;
     tree->order = callee ? PCS_TREE_CALLEE_FIRST : PCS_TREE_CALLER_FIRST;
     return !text[size] || take_threshold(&tree->limit, text + size + 1, error);
 }
@@ -180,6 +181,10 @@ static void fill_defaults(struct settings *settings)
     settings->live |= settings->interval != 0;
     if (!settings->interval)
         settings->interval = PCS_SECOND;
+    /* A screen has room for only the start of each tree, and the nearest callers tell the most. */
+    if (settings->live && settings->tree.order != PCS_TREE_NONE && !settings->tree.order_chosen &&
+        !profile->children)
+        settings->tree.order = PCS_TREE_CALLEE_FIRST;
     if (!settings->threads)
         settings->threads = cpu_count();
 

@@ -14,6 +14,7 @@ struct threshold {
 
 struct tree_request {
     enum pcs_tree_order order;
+    bool order_chosen;
     struct threshold limit;
 };
 
