@@ -126,7 +126,7 @@ size_t pcs_resolver_callers(struct pcs_resolver *resolver, uint32_t pid, const u
         if (span != &kernel && inside(ip, flags) - span->start >= span->size) {
             const struct pcs_space *space = pcs_resolver_space(resolver, pid);
             span = find_span(resolver, space, inside(ip, flags));
-            if (!span && space->binaries)
+            if (!span && (space->binaries || space->from_exec))
                 return i;
             span = span ? span : &none;
         }

@@ -135,6 +135,9 @@ static void set_file_identity(struct pcs_region *region, const struct pcs_backin
         region->minor = backing->minor;
         region->inode = backing->inode;
         region->generation = backing->generation;
+        /* A SysV segment has its id in place of an inode, on the device of memfds and their kin. */
+        if (starts_with(backing->path, "/SYSV"))
+            region->major = PCS_UNKNOWN;
         return;
     }
     region->major = region->minor = PCS_UNKNOWN;

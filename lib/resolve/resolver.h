@@ -39,7 +39,7 @@ struct pcs_frame pcs_resolver_locate(struct pcs_resolver *resolver, uint32_t pid
 pcs_region_id pcs_resolver_region(struct pcs_resolver *resolver, uint32_t pid, uint64_t address);
 
 /* The run-time address of a frame of this process, or 0 if no mapping gives it. */
-uint64_t pcs_resolver_address(struct pcs_resolver *resolver, uint32_t pid, pcs_frame_id frame);
+uint64_t pcs_resolver_address(struct pcs_resolver *resolver, uint32_t pid, pcs_frame_id id);
 
 /* The rest is for a producer that knows more than the records say. */
 

@@ -23,11 +23,12 @@ struct pcs_mapping {
     const struct pcs_backing *backing;
 };
 
-/* A zeroed space is empty. Read `id` and `code_version`; lib/task sets them. */
+/* A zeroed space is empty. Only lib/task changes its members. */
 struct pcs_space {
     struct pcs_space_node *all;
     struct pcs_space_node *binaries; /* only the executable mappings of files */
     uint32_t id;                     /* from 1; fork and exec give a new one */
+    bool from_exec;                  /* so if it is empty, that is not for want of records */
     /* For caches. No two spaces ever have the same, and they change with the mappings. */
     uint64_t version, code_version;
 };

@@ -55,15 +55,21 @@ static void renew_space(struct pcs_tasks *tasks, struct pcs_space *space)
     space->version = space->code_version = ++tasks->versions;
 }
 
+/* It must have no children, which only main threads ever have. */
+static void destroy(struct pcs_tasks *tasks, struct pcs_kin *kin)
+{
+    pcs_family_link(kin, NULL);
+    free((char *)kin->task.comm);
+    free(kin);
+    tasks->count--;
+}
+
 /* Frees a ghost with no children, and the ghosts that were kept only for it. */
 static void free_if_unneeded(struct pcs_tasks *tasks, struct pcs_kin *kin)
 {
     while (is_ghost(kin) && !kin->first_child) {
         struct pcs_kin *parent = pcs_kin_parent(kin);
-        pcs_family_link(kin, NULL);
-        free((char *)kin->task.comm);
-        free(kin);
-        tasks->count--;
+        destroy(tasks, kin);
         kin = parent;
     }
 }
@@ -95,7 +101,7 @@ static void bury(struct pcs_tasks *tasks, struct pcs_kin *kin)
     kin->buried = true;
     if (kin != process) {
         pcs_map_remove(&tasks->by_tid, kin->task.tid);
-        free_if_unneeded(tasks, kin);
+        destroy(tasks, kin);
     }
     if (--process->members > 0)
         return;
@@ -277,6 +283,7 @@ void pcs_tasks_exec(struct pcs_tasks *tasks, uint32_t pid)
     revive(tasks, process);
     bury_other_threads(tasks, process);
     renew_space(tasks, &process->space);
+    process->space.from_exec = true;
 }
 
 void pcs_tasks_exit(struct pcs_tasks *tasks, uint32_t pid, uint32_t tid)

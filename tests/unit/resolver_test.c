@@ -129,6 +129,9 @@ TEST(shared_memory_is_known_by_its_offset)
     map(10, 0x1000, 0x1000, 0, "rw-s", 0, "//anon");
     map(11, 0x1000, 0x1000, 0, "rw-s", 0, "//anon");
     assert_false(same_byte(10, 0x1000, 11, 0x1000));
+    map(10, 0x1000, 0x1000, 0, "rw-s", 3, "/SYSV00000000 (deleted)");
+    map(11, 0x1000, 0x1000, 0, "rw-s", 3, "/memfd:m (deleted)");
+    assert_false(same_byte(10, 0x1000, 11, 0x1000));
 }
 
 TEST(exec_and_a_synthesized_fork_start_with_nothing_and_a_rescan_keeps_all)
@@ -143,6 +146,11 @@ TEST(exec_and_a_synthesized_fork_start_with_nothing_and_a_rescan_keeps_all)
     comm(10, "other", PCS_TASK_EXEC);
     assert_int_equal(region_at(10, 0x1000).kind, PCS_REGION_UNMAPPED);
     assert_int_not_equal(region_at(10, 0x1000).space, space);
+
+    /* Until exec returns, samples carry the old program's ip. It is no caller of the new one. */
+    pcs_frame_id frame;
+    assert_int_equal(pcs_resolver_callers(resolver, 10, &(uint64_t){0x1000}, 1, 0, &frame), 0);
+    assert_int_equal(pcs_resolver_callers(resolver, 11, &(uint64_t){0x1000}, 1, 0, &frame), 1);
 }
 
 static void load_library(uint64_t base)
