@@ -104,6 +104,8 @@ struct pcs_capture *pcs_capture_open(const struct pcs_target *target,
     capture->clock_offset = pcs_proc_clock_offset();
     if (set_up(capture, ring_bytes, error))
         return capture;
+    if (error->errnum == EMFILE)
+        pcs_error_prefix(error, "raise ulimit -n");
     pcs_capture_free(capture);
     return NULL;
 }

@@ -123,7 +123,7 @@ static void births(void)
 
 __attribute__((noinline)) static void hits(void)
 {
-    volatile char ballast[24 << 10];
+    volatile unsigned char ballast[24 << 10];
     for (size_t i = 0; i < sizeof ballast; i++) /* the kernel copies only pages that are present */
         ballast[i] = 0;
     wait_for_go("ready");
