@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -167,9 +168,21 @@ static void refuse_abbreviation(const struct pcs_cli *cli, const struct pcs_opti
                             option->name);
 }
 
+/*
+ * A file that took the number of a closed standard error would get our messages. The stand-ins face
+ * the wrong way, so that using one fails as it would have.
+ */
+static void occupy_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)!open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 void pcs_cli_parse(struct pcs_cli *cli, const struct pcs_option_group *groups, size_t group_count,
                    enum pcs_operand_order order, int argc, char **argv)
 {
+    occupy_standard_descriptors();
     struct common common = {.cli = cli};
     const struct pcs_option_group common_group = {"General", common_options,
                                                   PCS_COUNT(common_options), &common};

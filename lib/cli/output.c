@@ -131,7 +131,11 @@ bool pcs_output_is_terminal(const struct pcs_output *output)
 
 bool pcs_output_is_standard(const struct pcs_output *output)
 {
-    return !output->path;
+    /* /dev/stdout is one more name for it. Two uses of /dev/null have nothing in common. */
+    struct stat ours, standard;
+    return !output->path || (fstat(output->fd, &ours) == 0 && !S_ISCHR(ours.st_mode) &&
+                             fstat(STDOUT_FILENO, &standard) == 0 &&
+                             ours.st_dev == standard.st_dev && ours.st_ino == standard.st_ino);
 }
 
 bool pcs_output_finish(struct pcs_output *output, struct pcs_error *error)

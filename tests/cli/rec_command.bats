@@ -68,6 +68,12 @@ finds_contended_line() {
     assert_equal "$(<said)" in
     pcap-cat --check out.pcs
     assert_equal "$(pcap-rec -q -o out.pcs -- echo out)" out
+    pcap-rec -o /dev/stdout -- echo out | pcap-cat --check
+}
+
+@test "with standard error closed, messages stay out of the stream" {
+    pcap-rec -o out.pcs -- true 2>&-
+    pcap-cat --check out.pcs
 }
 
 @test "the command inherits no descriptor, limit or signal setting of the recorder's" {
