@@ -89,6 +89,7 @@ static struct pcs_gaps scale_gaps(const struct pcs_gaps *gaps, double factor)
         .running = gaps->running * factor,
         .firm = gaps->firm * factor,
         .disordered = gaps->disordered * factor,
+        .hitm = gaps->hitm * factor,
     };
 }
 

@@ -27,7 +27,10 @@ struct pcs_gaps {
     double met;     /* short, and another CPU used it */
     double running; /* the thread ran throughout, and another CPU used it */
     double firm;    /* both `met` and `running` */
-    double disordered;
+
+    /* Not gaps, but samples that cast doubt on them. */
+    double disordered; /* came after a later one */
+    double hitm;       /* found the line changed in another core's cache */
 };
 
 struct pcs_line_state {

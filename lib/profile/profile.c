@@ -143,6 +143,15 @@ static bool check_reduced(const struct pcs_profile *profile, const char *reduced
     return true;
 }
 
+static enum pcs_sampler sampler_of(const struct pcs_event *event)
+{
+    if (event->role == PCS_ROLE_WATCH)
+        return PCS_SAMPLER_WATCH;
+    if (!event->rate)
+        return PCS_SAMPLER_UNSTATED;
+    return event->role == PCS_ROLE_CLOCK ? PCS_SAMPLER_TIMER : PCS_SAMPLER_OTHER;
+}
+
 static bool add_event(struct pcs_profile *profile, const struct pcs_dict *dict,
                       const struct pcs_event *event, struct pcs_error *error)
 {
@@ -159,14 +168,13 @@ static bool add_event(struct pcs_profile *profile, const struct pcs_dict *dict,
         !check_reduced(profile, pcs_dict_string(dict, event->reduced_to), error))
         return false;
 
+    route.sampler = sampler_of(event);
     if (event->role == PCS_ROLE_WATCH) {
-        route.sampler = PCS_SAMPLER_WATCH;
         profile->watched = true;
     } else if (event->role == PCS_ROLE_OFF_CPU) {
         route.joins_waits =
             (profile->keep & PCS_KEEP_WAKER) && !profile->options.fades && !event->reduced_to;
     } else if (event->role == PCS_ROLE_CLOCK) {
-        route.sampler = event->rate ? PCS_SAMPLER_TIMER : PCS_SAMPLER_OTHER;
         /* A second clock would count the same time again. A reduced stream's never overlap. */
         if (pcs_profile_events_want_wall(&profile->events) && profile->has_clock)
             route.event = 0;

@@ -217,13 +217,14 @@ static enum pcs_sharing judge_without_meetings(const struct pcs_line *line,
     }
     if (line->crowded || PCS_MAX(reads, writes) < LEAST_SAMPLES)
         return PCS_SHARING_UNKNOWN;
-    if (line->threads == 1)
-        return PCS_SHARING_PRIVATE;
     bool interleaved = gaps->visited >= 1 || gaps->disordered >= 1;
     if (line->threads > 1 && interleaved && !writes)
         return PCS_SHARING_NO_WRITE_SEEN;
-    bool in_turns = gaps->alone >= LEAST_SAMPLES && gaps->met * RARE <= gaps->visited;
-    return in_turns && gaps->disordered < 1 ? PCS_SHARING_PRIVATE : PCS_SHARING_UNKNOWN;
+    bool in_turns =
+        gaps->alone >= LEAST_SAMPLES && gaps->met * RARE <= gaps->visited && gaps->disordered < 1;
+    bool has_unseen_writer = gaps->hitm * STRAY > (double)reads;
+    return (line->threads == 1 || in_turns) && !has_unseen_writer ? PCS_SHARING_PRIVATE
+                                                                  : PCS_SHARING_UNKNOWN;
 }
 
 void pcs_sharing_judge(struct pcs_line *line, const struct pcs_evidence *evidence)

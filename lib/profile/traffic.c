@@ -277,7 +277,7 @@ static void visit(struct pcs_traffic *traffic, struct pcs_lines *lines, uint32_t
     const struct touch touch = {
         .visitor = id,
         .access = access,
-        .cpu = sighting->sample->cpu,
+        .cpu = sighting->sampler == PCS_SAMPLER_UNSTATED ? PCS_UNKNOWN : sighting->sample->cpu,
         .order = recent->touches[0].order + 1,
         .watched = sighting->sampler == PCS_SAMPLER_WATCH,
     };
@@ -334,6 +334,8 @@ static uint32_t touch_line(struct pcs_traffic *traffic, struct pcs_lines *lines,
     };
     struct pcs_access_counts counts = counts_of(sighting);
     uint32_t access = pcs_lines_add_access(lines, key, &counts);
+    if (pcs_data_src_of(sample) & PCS_DATA_SRC_HITM)
+        lines->states.items[key.line].gaps.hitm++;
     /* A fault is a page's first use, which says nothing of how it is used afterwards. */
     if (access && sighting->tid != PCS_UNKNOWN && sample->origin != PCS_ORIGIN_FAULT)
         visit(traffic, lines, key.line, access, sighting);

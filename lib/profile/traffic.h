@@ -10,6 +10,7 @@
 struct pcs_traffic;
 
 enum pcs_sampler {
+    PCS_SAMPLER_UNSTATED, /* a hand-written event with no rate, whose CPUs may be placeholders */
     PCS_SAMPLER_OTHER,
     PCS_SAMPLER_TIMER, /* it fires after each `period` nanoseconds that the thread has run */
     PCS_SAMPLER_WATCH,

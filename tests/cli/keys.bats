@@ -90,6 +90,15 @@ END
         --sort=dcacheline r.pcs | xargs)" '[1,[60,4,0,1]] [1,[0,4,0,1],[16,2,1,0]]'
 }
 
+@test "hand-written samples get verdicts from their times, and a HITM rules out private" {
+    jq -nc 'range(40) | {time: (. * 1000), cpu: 0, size: 8, op: "store", tid: (7 + . % 2)}
+        | (.addr = "0x100\(.tid % 2 * 8)"), (.addr = "0x2000"),
+          (.addr = "0x300\(.tid % 2 * 8)" | .tid = if .time < 20000 then 7 else 8 end),
+          (.addr = "0x4000" | .tid = 7 | .op = "load" | .data_src = "0x800842")' | write r.pcs
+    assert_equal "$(rows .sharing,.hitm --sort=dcacheline r.pcs | xargs)" \
+        '[false-sharing,0] [true-sharing,0] [private,0] [unknown,40]'
+}
+
 @test "memory without a variable is labelled by its mapping" {
     {
         mapping 7 0x1000 '{"path": "[heap]", "shared": false}'
