@@ -99,7 +99,7 @@ static void measure_usages(struct trial *trial)
     for (size_t i = 0; i < trial->evidence->access_count; i++) {
         const struct pcs_line_access *access = &trial->evidence->accesses[i];
         struct usage *usage = usage_of(trial, access);
-        if (!usage)
+        if (!usage || !(access->reads || access->writes || access->watched))
             continue;
         if (access->writes)
             usage->written |= sure_bytes(access);

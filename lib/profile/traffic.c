@@ -298,10 +298,20 @@ static void visit(struct pcs_traffic *traffic, struct pcs_lines *lines, uint32_t
     put_first(recent, touch);
 }
 
+/* A fault is a page's first use, and a prefetch uses no bytes. Neither says how a line is shared.
+ */
+static bool is_evidence(const struct sighting *sighting)
+{
+    const struct pcs_sample *sample = sighting->sample;
+    bool is_prefetch = sample->origin == PCS_ORIGIN_DECODED && !sample->size &&
+                       sighting->sampler == PCS_SAMPLER_TIMER;
+    return sample->origin != PCS_ORIGIN_FAULT && !is_prefetch;
+}
+
 static struct pcs_access_counts counts_of(const struct sighting *sighting)
 {
     const struct pcs_sample *sample = sighting->sample;
-    uint32_t op = pcs_op_of(sample);
+    uint32_t op = is_evidence(sighting) ? pcs_op_of(sample) : PCS_OP_UNKNOWN;
     /* The hardware reports a locked instruction as a load. */
     if (op == PCS_OP_LOAD && (pcs_data_src_of(sample) & PERF_MEM_S(LOCK, LOCKED)))
         op = PCS_OP_UPDATE;
@@ -336,8 +346,7 @@ static uint32_t touch_line(struct pcs_traffic *traffic, struct pcs_lines *lines,
     uint32_t access = pcs_lines_add_access(lines, key, &counts);
     if (pcs_data_src_of(sample) & PCS_DATA_SRC_HITM)
         lines->states.items[key.line].gaps.hitm++;
-    /* A fault is a page's first use, which says nothing of how it is used afterwards. */
-    if (access && sighting->tid != PCS_UNKNOWN && sample->origin != PCS_ORIGIN_FAULT)
+    if (access && sighting->tid != PCS_UNKNOWN && is_evidence(sighting))
         visit(traffic, lines, key.line, access, sighting);
     return key.line;
 }

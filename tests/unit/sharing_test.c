@@ -17,6 +17,7 @@ struct deed {
     bool asleep, elsewhere; /* off its CPU; or on it, but not at the line */
     bool watched;           /* a watchpoint sees it, whatever the timer does */
     uint32_t offset, size, op;
+    bool measured; /* by hardware */
 };
 
 struct moment {
@@ -36,12 +37,13 @@ struct scene {
 static void record_deed(struct feeder *feeder, const struct scene *scene, struct moment moment,
                         struct deed deed)
 {
+    uint32_t origin = deed.measured ? PCS_ORIGIN_HARDWARE : PCS_ORIGIN_DECODED;
     struct pcs_region heap = {.kind = PCS_REGION_HEAP, .space = 1};
     struct pcs_sample sample = {
         .event = deed.watched,
         .thread = make_thread(feeder->dict, 1, moment.thread + 1, "", 0),
         .cpu = scene->one_cpu ? 0 : moment.thread,
-        .origin = deed.elsewhere ? PCS_ORIGIN_NONE : PCS_ORIGIN_DECODED,
+        .origin = deed.elsewhere ? PCS_ORIGIN_NONE : origin,
         .region = pcs_dict_add_region(feeder->dict, &heap),
         .addr = 0x1000 + deed.offset,
         .size = deed.size,
@@ -197,7 +199,11 @@ static struct deed rare_writer(struct moment moment)
     if (moment.thread == 0)
         return load(0);
     bool writes = moment.microseconds % 40000 == 0;
-    return (struct deed){!writes, false, writes, moment.setting, 8, PCS_OP_STORE};
+    return (struct deed){.asleep = !writes,
+                         .watched = writes,
+                         .offset = moment.setting,
+                         .size = 8,
+                         .op = PCS_OP_STORE};
 }
 
 TEST(watchpoint_hits_are_evidence_but_not_weight)
@@ -216,7 +222,8 @@ TEST(watchpoint_hits_are_evidence_but_not_weight)
 /* As hardware samples are. The setting is the distance between the two threads' addresses. */
 static struct deed sizeless(struct moment moment)
 {
-    return (struct deed){.offset = moment.thread * moment.setting, .op = PCS_OP_STORE};
+    return (struct deed){
+        .offset = moment.thread * moment.setting, .op = PCS_OP_STORE, .measured = true};
 }
 
 TEST(without_a_size_only_other_words_are_other_bytes)
@@ -224,6 +231,17 @@ TEST(without_a_size_only_other_words_are_other_bytes)
     expect("true-sharing", (struct scene){sizeless, .setting = 0});
     expect("unknown", (struct scene){sizeless, .setting = 4});
     expect("false-sharing", (struct scene){sizeless, .setting = 8});
+}
+
+static struct deed prefetching(struct moment moment)
+{
+    return moment.chance % 2 ? update(8 + moment.thread * 8)
+                             : (struct deed){.offset = 8, .op = PCS_OP_LOAD};
+}
+
+TEST(a_prefetch_uses_no_bytes)
+{
+    expect("false-sharing", (struct scene){prefetching, .threads = 2});
 }
 
 /* Two threads share one counter, and the other two another. All read a limit. */
@@ -250,4 +268,5 @@ RUN_TESTS(cmocka_unit_test(neighbours_are_false_sharing_even_amid_other_work),
           cmocka_unit_test(scattered_bytes_are_not_taken_for_owned_ones),
           cmocka_unit_test(watchpoint_hits_are_evidence_but_not_weight),
           cmocka_unit_test(without_a_size_only_other_words_are_other_bytes),
+          cmocka_unit_test(a_prefetch_uses_no_bytes),
           cmocka_unit_test(the_advice_groups_bytes_by_who_uses_them))
