@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/map.h"
 #include "capture/cgroup.h"
 #include "capture/proc.h"
@@ -222,14 +221,10 @@ static bool explain_wide_failure(const char *what, struct pcs_error *error)
 {
     if (!is_refusal(error))
         return false;
-    struct pcs_buffer level = {0};
-    bool known = pcs_read_kernel_file("/proc/sys/kernel/perf_event_paranoid", &level);
-    pcs_error_set(error,
-                  "may not record %s: that needs CAP_PERFMON, or kernel.perf_event_paranoid at 0 "
-                  "or less (it is %ld); or record a command, or use -p",
-                  what, known ? strtol(pcs_buffer_text(&level), NULL, 10) : 2);
-    pcs_buffer_free(&level);
-    return false;
+    return PCS_FAIL(error,
+                    "may not record %s: that needs CAP_PERFMON, or kernel.perf_event_paranoid at 0 "
+                    "or less (it is %ld); or record a command, or use -p",
+                    what, pcs_event_setting("perf_event_paranoid", 2));
 }
 
 static void list_threads_of(struct pcs_attachment *attachment, const struct pcs_proc_ids *pids)

@@ -56,7 +56,4 @@ bool pcs_event_raw_code(const char *text, uint64_t *code);
 PCS_MUST_CHECK bool pcs_event_negotiate(struct pcs_events *events, size_t index,
                                         struct pcs_error *error);
 
-/* The value of /proc/sys/kernel/NAME, or `otherwise`. */
-long pcs_event_setting(const char *name, long otherwise);
-
 #endif

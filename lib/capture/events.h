@@ -92,6 +92,9 @@ bool pcs_event_runs_on(const struct pcs_live_event *event, int cpu);
 /* Appends the text of --list: the events that this user can sample here. */
 void pcs_events_list(const struct pcs_event_host *host, struct pcs_buffer *out);
 
+/* The value of /proc/sys/kernel/NAME, or `otherwise`. */
+long pcs_event_setting(const char *name, long otherwise);
+
 void pcs_events_free(struct pcs_events *events);
 
 #endif
