@@ -62,7 +62,8 @@ static int tear_down(void **state)
 static void begin(enum pcs_ingest_source source)
 {
     ingestion_begin(&run, (struct pcs_ingest_options){.source = source, .start = pcs_clock_now()});
-    ingestion_event(&run, "e", (struct perf_event_attr){0});
+    ingestion_event(&run, "e",
+                    (struct perf_event_attr){.use_clockid = 1, .clockid = CLOCK_MONOTONIC});
 }
 
 static void expect(const char *lines)
