@@ -179,6 +179,7 @@ struct pcs_elf *pcs_elf_find_binary(const struct pcs_elf_search *search,
         try_debug_dirs(&hunt, folder, name);
         free(folder);
         try_build_id(&hunt, "", "executable");
+        try_build_id(&hunt, "/elf", "executable");  /* as perf keeps it in ~/.debug */
         try_build_id(&hunt, ".debug", "debuginfo"); /* often a whole, unstripped binary */
     }
     return hunt.found;

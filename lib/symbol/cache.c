@@ -17,22 +17,32 @@ void pcs_module_cache_evict(struct pcs_module_cache *cache, struct pcs_cached_mo
     free_module(module);
 }
 
+static bool is_full(const struct pcs_module_cache *cache)
+{
+    size_t bytes = 0, largest = 0;
+    for (size_t i = 0; i < cache->modules.count; i++) {
+        const struct pcs_module_files *files = cache->modules.items[i]->files;
+        size_t size = files ? pcs_module_bytes(files) : 0;
+        bytes += size;
+        largest = PCS_MAX(largest, size);
+    }
+    return cache->modules.count >= cache->most_modules || bytes - largest > cache->most_bytes;
+}
+
+static int compare_last_uses(const void *left, const void *right)
+{
+    const struct pcs_cached_module *const *a = left, *const *b = right;
+    return PCS_COMPARE((*b)->last_use, (*a)->last_use);
+}
+
+/* A quarter at a time, since each eviction makes the owner look up all its modules again. */
 static void make_room(struct pcs_module_cache *cache)
 {
-    while (cache->modules.count) {
-        struct pcs_cached_module *oldest = cache->modules.items[0];
-        size_t bytes = 0, largest = 0;
-        for (size_t i = 0; i < cache->modules.count; i++) {
-            struct pcs_cached_module *module = cache->modules.items[i];
-            size_t size = module->files ? pcs_module_bytes(module->files) : 0;
-            bytes += size;
-            largest = PCS_MAX(largest, size);
-            if (module->last_use < oldest->last_use)
-                oldest = module;
-        }
-        if (cache->modules.count < cache->most_modules && bytes - largest <= cache->most_bytes)
-            return;
-        pcs_module_cache_evict(cache, oldest);
+    while (cache->modules.count && is_full(cache)) {
+        PCS_VEC_SORT(&cache->modules, compare_last_uses);
+        for (size_t kept = cache->modules.count * 3 / 4; cache->modules.count > kept;)
+            free_module(cache->modules.items[--cache->modules.count]);
+        cache->evictions++;
     }
 }
 

@@ -138,6 +138,12 @@ END
         assert_contains "$(<note)" "$PWD/spinner: changed since the recording"
         assert_contains "$(rows symbol --symfs=kept <raw.pcs)" original
 
+        if [[ $id == sha1 ]]; then
+            id=$(build_id kept/spinner)
+            install -D kept/spinner "cache/.build-id/${id:0:2}/${id:2}/elf"
+            assert_contains "$(rows symbol --debug-dir=cache <raw.pcs)" original
+        fi
+
         rm spinner
         pcap-sym raw.pcs 2>note >/dev/null
         assert_contains "$(<note)" "$PWD/spinner: missing"

@@ -124,8 +124,10 @@ TEST(mapped_pages_that_were_cut_off_read_as_zero)
 TEST(names_the_vdso_from_memory)
 {
     const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-    if (!header)
+    if (!header) {
         skip();
+        return;
+    }
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
     struct pcs_error error;
     struct pcs_elf *elf = pcs_elf_from_memory(header, size, &error);
