@@ -38,7 +38,8 @@ END
 @test "several events at once: breakpoint hits and page faults have their addresses" {
     compile event_target.c -no-pie
     address=$(nm event_target | awk '$3 == "watched" { print "0x" $1 }')
-    profile symbol_daddr -e "mem:$address/8:w/name=writes/u,faults/period=1/u" -- ./event_target
+    profile symbol_daddr --call-graph=none \
+        -e "mem:$address/8:w/name=writes/u,faults/period=1/u" -- ./event_target
     assert_json report.json '.events[] | select(.name == "writes") |
                              (.rows | map([.symbol_daddr, .samples])) == [["watched+0x0", 25]]'
     assert_json report.json '[.events[] | select(.name == "faults/period=1/u").rows[] |

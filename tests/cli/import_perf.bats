@@ -7,6 +7,7 @@ load support
 record() {
     need_command perf
     compile import_workload.c -fno-omit-frame-pointer -lm
+    ((EUID == 0)) || set -- --user-callchains "$@"
     # Waiting for BPF events would add a second to each run.
     HOME=$PWD perf record -q --no-bpf-event --no-buildid-cache -e cpu-clock -F 4000 -o perf.data \
         "$@" -- ./import_workload >piped.data
@@ -60,7 +61,7 @@ reaching_main() {
 }
 
 @test "a recording with --call-graph dwarf agrees with perf report, and is unwound and decoded" {
-    record --call-graph dwarf -m 4M
+    record --call-graph dwarf,1024
     agrees_with_perf
     assert_equal "$(reaching_main)" 1
     pcap-rec -q --import=perf.data | pcap-sym -q | pcap-agg --sort=symbol_daddr >report
@@ -86,7 +87,7 @@ reaching_main() {
 }
 
 @test "another machine's binaries come from --symfs only" {
-    record --call-graph dwarf -m 4M --no-buildid
+    record --call-graph dwarf,1024 --no-buildid
     python3 - <<'END'
 import os
 release = os.uname().release.encode()
