@@ -8,6 +8,7 @@ enum {
     MOST_MODULES = 1024,
     MOST_CACHED_BYTES = 1 << 30,
     RECENT_ADDRESSES = 1 << 12,
+    LONGEST_INSTRUCTION = 15,
 };
 
 struct recent_address {
@@ -208,7 +209,7 @@ static pcs_string_id add_field(struct pcs_symbolizer *symbolizer, pcs_module_id 
 }
 
 static pcs_string_id find_static_field(struct pcs_symbolizer *symbolizer,
-                                       const struct pcs_sample *sample)
+                                       const struct pcs_sample *sample, uint32_t size)
 {
     const struct pcs_region *region = pcs_dict_region(symbolizer->dict, sample->region);
     const struct pcs_frame *access = pcs_dict_frame(symbolizer->dict, sample->access);
@@ -222,7 +223,7 @@ static pcs_string_id find_static_field(struct pcs_symbolizer *symbolizer,
         instruction = 0;
     return add_field(symbolizer, region->module,
                      pcs_fields_name_static(pcs_module_fields(files),
-                                            sample->addr - region->base + shift, sample->size,
+                                            sample->addr - region->base + shift, size,
                                             instruction));
 }
 
@@ -238,20 +239,32 @@ static pcs_string_id find_operand_field(struct pcs_symbolizer *symbolizer, pcs_f
                      pcs_fields_name_operand(pcs_module_fields(files), instruction));
 }
 
+/* The page that faulted is the instruction's own, so its operand has nothing to do with it. */
+static bool is_fetch(const struct pcs_dict *dict, const struct pcs_sample *sample)
+{
+    const struct pcs_region *region = pcs_dict_region(dict, sample->region);
+    const struct pcs_frame *access = pcs_dict_frame(dict, sample->access);
+    return region->module == access->module &&
+           sample->addr - region->base - access->offset < LONGEST_INSTRUCTION;
+}
+
 /* A variable's own type says more than a pointer's, such as which element it is. */
 static pcs_string_id find_field(struct pcs_symbolizer *symbolizer, const struct pcs_sample *sample)
 {
     if (sample->variable) {
-        struct recent_field *recent =
-            &symbolizer
-                 ->recent_fields[pcs_hash_u64(sample->addr + sample->region) % RECENT_ADDRESSES];
+        /* A watchpoint hit of no size lies anywhere in the watched word. */
+        uint32_t size = sample->origin == PCS_ORIGIN_WATCH && !sample->size ? 8 : sample->size;
+        size_t slot = pcs_hash_u64(sample->addr + sample->region) % RECENT_ADDRESSES;
+        struct recent_field *recent = &symbolizer->recent_fields[slot];
         if (recent->addr != sample->addr || recent->region != sample->region ||
-            recent->size != sample->size)
-            *recent = (struct recent_field){sample->addr, sample->region, sample->size,
-                                            find_static_field(symbolizer, sample)};
+            recent->size != size)
+            *recent = (struct recent_field){sample->addr, sample->region, size,
+                                            find_static_field(symbolizer, sample, size)};
         if (recent->field)
             return recent->field;
     }
+    if (sample->origin == PCS_ORIGIN_FAULT && is_fetch(symbolizer->dict, sample))
+        return 0;
     const struct pcs_map_entry *known = pcs_map_find(&symbolizer->operand_fields, sample->access);
     if (known)
         return (pcs_string_id)known->number;

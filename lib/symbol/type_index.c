@@ -94,11 +94,12 @@ static uint64_t qualify(uint64_t hash, Dwarf_Die *die, bool may_be_shared)
 static void add_class(struct unit_walk *walk, Dwarf_Die *die, uint64_t hash)
 {
     struct pcs_type_index *index = walk->index;
-    if (walk->is_in_rust_library) {
-        pcs_map_add(&index->rust_library, (uintptr_t)die->addr)->number = 1;
-    } else if (walk->language != DW_LANG_Rust && dwarf_hasattr(die, DW_AT_declaration)) {
+    if (walk->language == DW_LANG_Rust) {
+        if (walk->is_in_rust_library)
+            pcs_map_add(&index->rust_library, (uintptr_t)die->addr)->number = 1;
+    } else if (dwarf_hasattr(die, DW_AT_declaration) && !dwarf_hasattr(die, DW_AT_signature)) {
         pcs_map_add(&index->declarations, (uintptr_t)die->addr)->number = hash;
-    } else if (walk->language != DW_LANG_Rust && !pcs_map_find(&index->definitions, hash)) {
+    } else if (!pcs_map_find(&index->definitions, hash)) {
         pcs_map_add(&index->definitions, hash)->number = index->classes.count;
         PCS_VEC_PUSH(&index->classes, *die);
     }

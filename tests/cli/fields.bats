@@ -62,6 +62,10 @@ check_cxx() {
     COMPILER=clang++ check_cxx
 }
 
+@test "fields: C++ with type units" {
+    check_cxx -fdebug-types-section
+}
+
 @test "fields: Rust" {
     need_command rustc
     rustc -O -g "$ROOT/tests/programs/fields/structs.rs"
@@ -81,4 +85,22 @@ check_cxx() {
     pcap-cat --format=pcs once.pcs | cmp - twice.pcs
     rm fields
     assert_contains "$(pcap-agg -q --sort=field once.pcs)" "per_thread[2].spare[1]"
+}
+
+@test "fields: a watched word names all that it holds, and a fetch names nothing" {
+    check_c
+    # name_as SYMBOL FILTER: the field of that function's samples, once jq has changed them.
+    name_as() {
+        pcap-cat --format=jsonl named.pcs |
+            jq -c "select(.type != \"sample\" or (.addr and .stack[0].symbol == \"$1\")) |
+                   if .type == \"sample\" then del(.field, .variable) | $2 else . end" |
+            pcap-cat --format=pcs | pcap-sym -q | pcap-cat --format=jsonl |
+            jq -rs 'map(select(.op == "update"))[-1].field'
+    }
+    pcap-sym -q fields.pcs >named.pcs
+    assert_equal "$(name_as global_bit_fields '.size = 0')" "table_t.bits.low"
+    assert_equal "$(name_as global_alternatives '.size = 0 | .addr_origin = "watch"')" \
+        "table_t.{number|real,bits}"
+    assert_equal "$(name_as heap_member '.addr_origin = "fault"')" "struct stats.misses"
+    assert_equal "$(name_as heap_member '.addr_origin = "fault" | .addr = .access_ip')" null
 }
