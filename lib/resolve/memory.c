@@ -114,6 +114,24 @@ static const struct pcs_mapping *code_of_bss(const struct pcs_space *space,
     return NULL;
 }
 
+/*
+ * The kernel reports a program's first brk before it has moved the break, and so as plain anonymous
+ * memory. Its place gives it away: at a random distance behind the program, far from all libraries.
+ */
+static bool is_first_brk(const struct pcs_space *space, const struct pcs_mapping *mapping)
+{
+    const uint64_t farthest = (UINT64_C(1) << 30) + MAX_SEGMENT_GAP, far = UINT64_C(1) << 36;
+    const struct pcs_mapping *before = pcs_space_before(space, mapping->start);
+    const struct pcs_mapping *library = pcs_space_binary_from(space, mapping->start);
+    if (!mapping->backing->writable || mapping->backing->executable || !before || !library ||
+        before->end == mapping->start || mapping->start - before->end > farthest ||
+        library->start - mapping->start < far)
+        return false;
+    const struct pcs_mapping *code =
+        before->backing->is_file ? code_of_file(space, before) : code_of_bss(space, before);
+    return code && same_file(code->backing, pcs_space_binary_from(space, 0)->backing);
+}
+
 /* A binary can have several code mappings, and all of its data must count from the same one. */
 static const struct pcs_mapping *first_code(const struct pcs_space *space,
                                             const struct pcs_mapping *code)
@@ -157,6 +175,8 @@ pcs_region_id pcs_memory_region(struct pcs_dict *dict, const struct pcs_space *s
         .path = pcs_dict_add_string(dict, backing->path),
         .space = space->id,
     };
+    if (region.kind == PCS_REGION_ANONYMOUS && is_first_brk(space, mapping))
+        region.kind = PCS_REGION_HEAP;
     const struct pcs_mapping *code = NULL;
     if (region.kind == PCS_REGION_FILE) {
         region.pgoff = mapping->pgoff;
