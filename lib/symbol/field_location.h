@@ -30,4 +30,7 @@ size_t pcs_pieces_of(Dwarf_Attribute *attribute, const Dwarf_Op *operations, siz
 /* The same for one of a DIE's attributes, just before the instruction at `address` runs. */
 size_t pcs_pieces_at(Dwarf_Die *die, unsigned name, uint64_t address, struct pcs_piece *pieces);
 
+/* The same for a variable that may be static: one with a single location, not in a frame. */
+size_t pcs_pieces_fixed(Dwarf_Die *variable, struct pcs_piece *pieces);
+
 #endif

@@ -59,16 +59,8 @@ void pcs_type_index_free(struct pcs_type_index *index)
 
 static void add_variable(struct pcs_type_index *index, Dwarf_Die *die)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Op *operations;
-    Dwarf_Block block;
-    size_t count;
-    if (!dwarf_attr(die, DW_AT_location, &attribute) || dwarf_formblock(&attribute, &block) != 0 ||
-        block.length == 0 || block.data[0] == DW_OP_fbreg ||
-        dwarf_getlocation(&attribute, &operations, &count) != 0)
-        return;
     struct pcs_piece pieces[PCS_MAX_PIECES];
-    count = pcs_pieces_of(&attribute, operations, count, pieces);
+    size_t count = pcs_pieces_fixed(die, pieces);
     for (const struct pcs_piece *piece = pieces; piece < pieces + count; piece++) {
         /* A linker leaves a variable that it has discarded at address 0. */
         if (piece->base != PCS_BASE_NONE || piece->is_value || piece->constant == 0)

@@ -72,6 +72,13 @@ check_cxx() {
     assert_fields structs
 }
 
+@test "fields: Go's static data" {
+    need_command go
+    go build -o statics "$ROOT/tests/programs/fields/statics.go"
+    pcap-rec -q -F 10000 --call-graph=none -- ./statics | pcap-sym -q >named.pcs
+    assert_contains "$(pcap-agg -q --sort=field named.pcs)" "struct main.Stats.misses"
+}
+
 @test "fields: none without debug information" {
     compile fields/fields.c -fno-strict-aliasing -g0
     record_fields fields

@@ -51,6 +51,7 @@ TEST(real_programs_get_no_wrong_address)
     };
     const char *setting = getenv("PCS_ORACLE_SCALE");
     size_t scale = setting ? strtoul(setting, NULL, 10) : 1, total = 0;
+    setenv("PERL_HASH_SEED", "1", 1);
     int input = make_input(60000);
     for (size_t i = 0; i < PCS_COUNT(programs); i++) {
         struct stepper stepper;

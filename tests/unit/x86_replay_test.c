@@ -8,6 +8,7 @@
 #include "base/macros.h"
 #include "support/snippet.h"
 #include "support/unit.h"
+#include "x86/flags.h"
 
 /* The blocks use rax, rcx, rdx and rbx. This loads them from (%rdi), calls %rsi and stores them. */
 void run_block(uint64_t *registers, const void *block);
@@ -71,12 +72,18 @@ static void emit_instruction(struct snippet *snippet, const char *form, uint64_t
     }
 }
 
-TEST(replay_agrees_with_the_processor)
+static uint8_t *executable_page(void)
 {
     uint8_t *page = mmap(NULL, SNIPPET_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED)
         skip();
+    return page;
+}
+
+TEST(replay_agrees_with_the_processor)
+{
+    uint8_t *page = executable_page();
     struct pcs_x86 *x86 = pcs_x86_new();
     uint64_t seed = 1;
     size_t answers = 0;
@@ -112,4 +119,35 @@ TEST(replay_agrees_with_the_processor)
     munmap(page, SNIPPET_BYTES);
 }
 
-RUN_TESTS(cmocka_unit_test(replay_agrees_with_the_processor))
+TEST(conditions_agree_with_the_processor)
+{
+    static const struct {
+        const char *code; /* cmp of rax with rcx; seto %dl; ret */
+        unsigned bits;
+    } widths[] = {
+        {"38c8 0f^90c2 c3", 8},
+        {"6639c8 0f^90c2 c3", 16},
+        {"39c8 0f^90c2 c3", 32},
+        {"4839c8 0f^90c2 c3", 64},
+    };
+    uint8_t *page = executable_page();
+    uint64_t seed = 2;
+    for (size_t i = 0; i < PCS_COUNT(widths) * 16; i++) {
+        unsigned condition = i % 16, bits = widths[i / 16].bits;
+        struct snippet snippet = snippet_parse(widths[i / 16].code);
+        snippet.bytes[snippet.ip] += condition;
+        memcpy(page, snippet.bytes, snippet.size);
+        for (int round = 0; round < 100; round++) {
+            uint64_t left = random_next(&seed), right = round % 8 ? random_next(&seed) : left;
+            uint64_t registers[USED_REGISTERS] = {left, right};
+            run_block(registers, page);
+            assert_int_equal(pcs_x86_flags_in(pcs_x86_flags_taking(condition),
+                                              pcs_x86_flags_of_compare(left, right, bits)),
+                             registers[PCS_X86_RDX]);
+        }
+    }
+    munmap(page, SNIPPET_BYTES);
+}
+
+RUN_TESTS(cmocka_unit_test(replay_agrees_with_the_processor),
+          cmocka_unit_test(conditions_agree_with_the_processor))
