@@ -25,6 +25,7 @@ struct hunt {
     bool (*accepts)(const struct hunt *hunt, struct pcs_elf *candidate);
     const char *build_id, *content_hash;
     uint32_t crc;
+    const char *needed_section;
     struct pcs_elf *found;
     enum pcs_elf_absence absence; /* the first reason other than a missing file */
 };
@@ -190,11 +191,9 @@ static void add_to_crc(void *crc, const void *bytes, size_t size)
     *(uint32_t *)crc = libdeflate_crc32(*(uint32_t *)crc, bytes, size);
 }
 
-static bool has_debug_data(const struct pcs_elf *elf)
+static bool has_debug_data(const struct hunt *hunt, const struct pcs_elf *elf)
 {
-    GElf_Shdr header;
-    return pcs_elf_has_debug_section(elf, ".debug_info") ||
-           pcs_elf_section(elf, ".symtab", &header);
+    return pcs_elf_has_debug_section(elf, hunt->needed_section);
 }
 
 static bool has_the_build_id(const struct hunt *hunt, struct pcs_elf *candidate)
@@ -206,7 +205,7 @@ static bool has_the_build_id(const struct hunt *hunt, struct pcs_elf *candidate)
 /* Where both files have a build-id, it settles the matter without reading all of the file. */
 static bool is_the_debug_file(const struct hunt *hunt, struct pcs_elf *candidate)
 {
-    if (!has_debug_data(candidate))
+    if (!has_debug_data(hunt, candidate))
         return false;
     if (hunt->build_id && pcs_elf_build_id(candidate))
         return has_the_build_id(hunt, candidate);
@@ -246,13 +245,15 @@ static void try_debuglink(struct hunt *hunt, const struct pcs_elf *binary, const
 
 static bool is_debug_file_by_id(const struct hunt *hunt, struct pcs_elf *candidate)
 {
-    return hunt->build_id && has_the_build_id(hunt, candidate) && has_debug_data(candidate);
+    return hunt->build_id && has_the_build_id(hunt, candidate) && has_debug_data(hunt, candidate);
 }
 
-struct pcs_elf *pcs_elf_find_debug(const struct pcs_elf_search *search,
-                                   const struct pcs_elf *binary, const char *path)
+static struct pcs_elf *find_debug_with(const struct pcs_elf_search *search,
+                                       const struct pcs_elf *binary, const char *path,
+                                       const char *section)
 {
     struct hunt hunt = hunt_for(search, pcs_elf_build_id(binary), is_debug_file_by_id);
+    hunt.needed_section = section;
     char *folder = folder_of(path), *usual_name = pcs_format("%s.debug", pcs_base_name(path));
     try_build_id(&hunt, ".debug", "debuginfo");
     try_debug_dirs(&hunt, folder, usual_name);
@@ -262,6 +263,14 @@ struct pcs_elf *pcs_elf_find_debug(const struct pcs_elf_search *search,
     free(usual_name);
     free(folder);
     return hunt.found;
+}
+
+/* A copy that has only symbols must not hide a file with DWARF that comes later in the search. */
+struct pcs_elf *pcs_elf_find_debug(const struct pcs_elf_search *search,
+                                   const struct pcs_elf *binary, const char *path)
+{
+    struct pcs_elf *debug = find_debug_with(search, binary, path, ".debug_info");
+    return debug ? debug : find_debug_with(search, binary, path, ".symtab");
 }
 
 /* A file that `debug` names by `path`, which if relative counts from `folder`. */

@@ -39,13 +39,25 @@ static bool describe_wanted(const struct pcs_modules *modules, pcs_module_id id,
             module->identity_kind == PCS_IDENTITY_UNSTATED);
 }
 
-struct pcs_module_files *pcs_modules_files(struct pcs_modules *modules, pcs_module_id id)
+/* Why code in the module would have no name. */
+static enum pcs_lack reason_of(const struct pcs_cached_module *module)
 {
     static const enum pcs_lack reasons[] = {
         [PCS_ELF_MISSING] = PCS_LACK_MISSING,         [PCS_ELF_UNREADABLE] = PCS_LACK_UNREADABLE,
         [PCS_ELF_NOT_REGULAR] = PCS_LACK_NOT_REGULAR, [PCS_ELF_MALFORMED] = PCS_LACK_MALFORMED,
         [PCS_ELF_CHANGED] = PCS_LACK_CHANGED,
     };
+    if (!module->files)
+        return reasons[module->absence];
+    const struct pcs_elf *binary = pcs_module_binary(module->files);
+    const GElf_Ehdr *header = pcs_elf_header(binary);
+    return pcs_elf_holds(binary, header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize)
+               ? PCS_LACK_STRIPPED
+               : PCS_LACK_MALFORMED;
+}
+
+struct pcs_module_files *pcs_modules_files(struct pcs_modules *modules, pcs_module_id id)
+{
     struct pcs_module_state *state = state_of(modules, id);
     if (!state->cached || state->evictions != modules->cache.evictions) {
         struct pcs_elf_wanted wanted;
@@ -53,7 +65,7 @@ struct pcs_module_files *pcs_modules_files(struct pcs_modules *modules, pcs_modu
             return NULL;
         state->cached = pcs_module_cache_get(&modules->cache, &wanted);
         state->evictions = modules->cache.evictions;
-        state->reason = state->cached->files ? PCS_LACK_STRIPPED : reasons[state->cached->absence];
+        state->reason = reason_of(state->cached);
     }
     pcs_module_cache_touch(&modules->cache, state->cached);
     return state->cached->files;
@@ -117,9 +129,10 @@ static void report_module(struct pcs_modules *modules, pcs_module_id id)
     const struct pcs_module_state *state = &modules->states.items[id];
     struct pcs_shortfall *shortfall = &modules->shortfall;
     const char *path = pcs_modules_path(modules, id);
+    enum pcs_lack nameless =
+        state->reason == PCS_LACK_MALFORMED ? state->reason : PCS_LACK_STRIPPED;
     if (state->in_placeholders.samples)
-        add_amount(&pcs_shortfall_entry(shortfall, path, PCS_LACK_STRIPPED)->amount,
-                   state->in_placeholders);
+        add_amount(&pcs_shortfall_entry(shortfall, path, nameless)->amount, state->in_placeholders);
     if (state->has_unnamed) {
         struct pcs_lacking_module *entry = pcs_shortfall_entry(shortfall, path, state->reason);
         add_amount(&entry->amount, state->unnamed);

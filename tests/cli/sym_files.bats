@@ -73,6 +73,14 @@ build_spinner() {
     assert_lacks "$(rows symbol --debug-dir=store <probed.pcs)" outer
 }
 
+@test "a copy with only symbols serves, but hides no debug file" {
+    strip_probed
+    strip --strip-debug -o store/probed store/probed.dbg
+    assert_equal "$(rows callchain --debug-dir=store <probed.pcs)" '["main"] ["outer"]'
+    objcopy --add-gnu-debuglink=store/probed.dbg probed
+    assert_probes 4 --debug-dir=store
+}
+
 @test "symbols in .gnu_debugdata" {
     strip_probed
     strip --strip-debug -o mini store/probed.dbg
@@ -184,7 +192,8 @@ END
     size=$(stat -c %s whole)
     for kept in 0 3 63 64 500 5000 $((size / 2)) $((size - 1)); do
         head -c $kept whole >probed
-        [[ $(rows symbol <probed.pcs) =~ ^(null|main|outer|probed\+0x[0-9a-f]+|\ )+$ ]]
+        [[ $(rows symbol <probed.pcs 2>note) =~ ^(null|probed\+0x[0-9a-f]+|\ )+$ ]]
+        assert_contains "$(<note)" "$PWD/probed: cut short"
     done
 }
 

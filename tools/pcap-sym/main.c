@@ -32,15 +32,15 @@ static bool take_another_folder(void *target, const char *text, struct pcs_error
 #define AT(member) offsetof(struct settings, member)
 
 static const struct pcs_option options[] = {
-    {"symfs", 0, "DIR", "Find binaries under DIR, which stands for the recorded machine's root",
+    {"symfs", 0, "DIR", "find binaries under DIR, which stands for the recorded machine's root",
      pcs_take_folder, AT(naming.search.symfs)},
-    {"debug-dir", 0, "DIR", "Also look for debug files in DIR; may be repeated",
+    {"debug-dir", 0, "DIR", "also look for debug files in DIR; may be repeated",
      take_another_folder, AT(debug_dirs)},
-    {"no-inline", 0, NULL, "Add no frames for inlined calls", pcs_take_flag, AT(naming.no_inline)},
-    {"no-lines", 0, NULL, "Add no lines, inlined calls or fields, and so read no DWARF",
+    {"no-inline", 0, NULL, "add no frames for inlined calls", pcs_take_flag, AT(naming.no_inline)},
+    {"no-lines", 0, NULL, "add no lines, inlined calls or fields, and so read no DWARF",
      pcs_take_flag, AT(naming.no_lines)},
-    {"no-demangle", 0, NULL, "Leave C++ and Rust names mangled", pcs_take_flag, AT(no_demangle)},
-    {"no-params", 0, NULL, "Leave parameter types out of C++ names, as perf does", pcs_take_flag,
+    {"no-demangle", 0, NULL, "leave C++ and Rust names mangled", pcs_take_flag, AT(no_demangle)},
+    {"no-params", 0, NULL, "leave parameter types out of C++ names, as perf does", pcs_take_flag,
      AT(no_params)},
 };
 
