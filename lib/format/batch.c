@@ -11,8 +11,12 @@ enum {
 };
 
 /* A record up to its extras, as words that can be compared in bulk. */
-struct row {
-    uint64_t words[offsetof(struct pcs_record, extras) / sizeof(uint64_t)];
+enum {
+    ROW_WORDS = offsetof(struct pcs_record, extras) / sizeof(uint64_t)
+};
+
+enum {
+    FIRST_CAPACITY = 64
 };
 
 struct extra_column {
@@ -20,24 +24,64 @@ struct extra_column {
     PCS_VEC(uint64_t) values;
 };
 
+/* Most fields are the same in all of a block's records, so only those that vary are kept. */
 struct pcs_batch_table {
     const struct pcs_schema *schema;
-    size_t row_size; /* the part of a record that the schema uses */
-    struct pcs_buffer rows;
-    size_t count;
-    struct row varying; /* the bits in which any row differs from the first */
+    size_t count, capacity;
+    struct pcs_record first;
+    struct pcs_record steady;           /* all bits set in the fields that have not varied yet */
+    uint64_t *columns[PCS_MAX_COLUMNS]; /* by the field's place in the schema; NULL if steady */
+    uint8_t varying[PCS_MAX_COLUMNS];   /* those places */
+    size_t varying_count;
     PCS_VEC(struct extra_column) extras;
 };
 
-static struct pcs_batch_table *new_table(enum pcs_record_type type)
+static void start_table(struct pcs_batch_table *table, const struct pcs_record *record)
 {
-    struct pcs_batch_table *table = PCS_NEW(struct pcs_batch_table);
-    table->schema = pcs_schema_of_record(type);
+    table->schema = pcs_schema_of_record(record->type);
+    table->first = *record;
+    for (size_t i = 0; i < table->schema->count; i++)
+        pcs_field_set(&table->schema->fields[i], &table->steady, UINT64_MAX);
+}
+
+static uint64_t word_of(const struct pcs_record *record, size_t index)
+{
+    uint64_t word;
+    memcpy(&word, (const char *)record + index * sizeof word, sizeof word);
+    return word;
+}
+
+static bool is_steady(const struct pcs_batch_table *table, const struct pcs_record *record)
+{
+    uint64_t changed = 0;
+    for (size_t i = 0; i < ROW_WORDS; i++)
+        changed |= (word_of(record, i) ^ word_of(&table->first, i)) & word_of(&table->steady, i);
+    return changed == 0;
+}
+
+/* Gives a column to each field in which the record is the first to differ. */
+static void add_columns(struct pcs_batch_table *table, const struct pcs_record *record)
+{
     for (size_t i = 0; i < table->schema->count; i++) {
-        size_t word = table->schema->fields[i].offset / sizeof(uint64_t);
-        table->row_size = PCS_MAX(table->row_size, (word + 1) * sizeof(uint64_t));
+        const struct pcs_field *field = &table->schema->fields[i];
+        uint64_t so_far = pcs_field_get(field, &table->first);
+        if (table->columns[i] || pcs_field_get(field, record) == so_far)
+            continue;
+        table->columns[i] = pcs_realloc(NULL, table->capacity, sizeof so_far);
+        for (size_t row = 0; row < table->count; row++)
+            table->columns[i][row] = so_far;
+        pcs_field_set(field, &table->steady, 0);
+        table->varying[table->varying_count++] = (uint8_t)i;
     }
-    return table;
+}
+
+static void grow_columns(struct pcs_batch_table *table)
+{
+    table->capacity = table->capacity ? table->capacity * 2 : FIRST_CAPACITY;
+    for (size_t i = 0; i < table->varying_count; i++) {
+        uint64_t **column = &table->columns[table->varying[i]];
+        *column = pcs_realloc(*column, table->capacity, sizeof **column);
+    }
 }
 
 static void add_extra(struct pcs_batch_table *table, struct pcs_extra extra)
@@ -57,15 +101,19 @@ void pcs_batch_add(struct pcs_batch *batch, const struct pcs_record *record)
     uint32_t number =
         record->type == PCS_RECORD_FUTURE ? record->future_table : PCS_TABLE_RECORDS + record->type;
     if (!batch->tables[number])
-        batch->tables[number] = new_table(record->type);
+        batch->tables[number] = PCS_NEW(struct pcs_batch_table);
     struct pcs_batch_table *table = batch->tables[number];
 
-    pcs_buffer_append(&table->rows, record, table->row_size);
-    const uint64_t *first = (const uint64_t *)table->rows.bytes;
-    for (size_t i = 0, words = table->row_size / sizeof *first; i < words; i++) {
-        uint64_t word;
-        memcpy(&word, (const char *)record + i * sizeof word, sizeof word);
-        table->varying.words[i] |= word ^ first[i];
+    const size_t row = table->count;
+    if (row == table->capacity)
+        grow_columns(table);
+    if (row == 0)
+        start_table(table, record);
+    else if (!is_steady(table, record))
+        add_columns(table, record);
+    for (size_t i = 0, count = table->varying_count; i < count; i++) {
+        size_t place = table->varying[i];
+        table->columns[place][row] = pcs_field_get(&table->schema->fields[place], record);
     }
     for (size_t i = 0; i < record->extra_count; i++)
         add_extra(table, record->extras[i]);
@@ -84,17 +132,18 @@ static void empty_table(struct pcs_batch_table *table)
 {
     for (size_t i = 0; i < table->extras.count; i++)
         PCS_VEC_FREE(&table->extras.items[i].values);
-    table->extras.count = table->rows.size = table->count = 0;
-    table->varying = (struct row){0};
+    for (size_t i = 0; i < table->varying_count; i++) {
+        free(table->columns[table->varying[i]]);
+        table->columns[table->varying[i]] = NULL;
+    }
+    table->extras.count = table->varying_count = table->count = 0;
 }
 
 static bool drain_table(struct pcs_batch_table *table, uint32_t number, struct pcs_payload *payload)
 {
     bool is_future = number >= PCS_TABLE_RECORDS + PCS_STORED_TYPES;
-    struct pcs_record varying = {0};
-    memcpy(&varying, &table->varying, sizeof table->varying);
     pcs_payload_table(payload, number, is_future ? PCS_GROWTH_COPY : 0, table->count, 0);
-    pcs_payload_fields(payload, table->schema, table->rows.bytes, table->row_size, &varying);
+    pcs_payload_fields(payload, table->schema, &table->first, table->columns);
 
     for (size_t i = 0; i < table->extras.count; i++) {
         struct extra_column *column = &table->extras.items[i];
@@ -133,7 +182,6 @@ void pcs_batch_free(struct pcs_batch *batch)
         if (!table)
             continue;
         empty_table(table);
-        pcs_buffer_free(&table->rows);
         PCS_VEC_FREE(&table->extras);
         free(table);
     }

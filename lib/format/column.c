@@ -15,57 +15,83 @@ static uint64_t unzigzag(uint64_t residual)
     return residual >> 1 ^ -(residual & 1);
 }
 
+/* As `condition ? yes : no`, but never a branch, which real ids would mispredict half the time. */
+static uint64_t choose(bool condition, uint64_t yes, uint64_t no)
+{
+    return no ^ ((yes ^ no) & -(uint64_t)condition);
+}
+
 static uint64_t match(uint64_t value, uint64_t predicted, uint64_t highest)
 {
-    if (value == predicted)
-        return 0;
-    return value > highest ? (value - highest) * 2 - 1 : (value + 1) * 2;
+    uint64_t stated = choose(value > highest, (value - highest) * 2 - 1, (value + 1) * 2);
+    return choose(value == predicted, 0, stated);
 }
 
 static uint64_t unmatch(uint64_t residual, uint64_t predicted, uint64_t highest)
 {
-    uint64_t stated = residual & 1 ? highest + residual / 2 + 1 : residual / 2 - 1;
-    return residual ? stated : predicted;
+    uint64_t stated = residual / 2 + choose(residual & 1, highest + 1, UINT64_MAX);
+    return choose(residual == 0, predicted, stated);
 }
 
+enum key_form {
+    NO_KEY,
+    OTHER_COLUMN,
+    PREVIOUS_VALUE
+};
+
+#define INLINED __attribute__((always_inline)) static inline
+
 /*
- * Turns values into residuals or back. Inlined with constant `encoding` and `decoding`, so that
- * each case gets a tight loop of its own.
+ * Turns values into residuals or back. The three arguments behind `coding` are constants where
+ * this is inlined, so that each case gets a tight loop of its own.
  */
-__attribute__((always_inline)) static inline void
-predict(struct pcs_coder *coder, const struct pcs_coding *coding, enum pcs_encoding encoding,
-        bool decoding, const uint64_t *in, uint64_t *out, size_t rows)
+INLINED void predict(uint64_t *slots, const struct pcs_coding *coding, enum key_form form,
+                     enum pcs_encoding encoding, bool decoding, const uint64_t *in, uint64_t *out,
+                     size_t rows)
 {
     const uint64_t *keys = coding->keys;
-    const uint64_t own_key_mask = coding->keyed_by_itself ? SLOTS - 1 : 0;
-    uint64_t *predictions = coder->predictions;
-    memset(predictions, 0, (keys || own_key_mask ? SLOTS : 1) * sizeof *predictions);
+    if (form != NO_KEY)
+        memset(slots, 0, SLOTS * sizeof *slots);
 
     uint64_t value = 0, highest = 0;
     for (size_t row = 0; row < rows; row++) {
-        uint64_t *slot = &predictions[keys ? keys[row] % SLOTS : value & own_key_mask];
-        uint64_t given = in[row];
+        uint64_t *slot = &slots[(form == OTHER_COLUMN ? keys[row] : value) % SLOTS];
+        uint64_t given = in[row], predicted = form == NO_KEY ? value : *slot, result;
         if (encoding == PCS_ENCODING_DELTA)
-            out[row] = decoding ? *slot + unzigzag(given) : zigzag(given - *slot);
+            result = decoding ? predicted + unzigzag(given) : zigzag(given - predicted);
         else
-            out[row] = decoding ? unmatch(given, *slot, highest) : match(given, *slot, highest);
-        *slot = value = decoding ? out[row] : given;
+            result =
+                decoding ? unmatch(given, predicted, highest) : match(given, predicted, highest);
+        out[row] = result;
+        value = decoding ? result : given;
         highest = PCS_MAX(highest, value);
+        if (form != NO_KEY)
+            *slot = value;
     }
 }
 
-__attribute__((always_inline)) static inline void transform(struct pcs_coder *coder,
-                                                            const struct pcs_coding *coding,
-                                                            bool decoding, const uint64_t *in,
-                                                            uint64_t *out, size_t rows)
+INLINED void predict_by_key(uint64_t *slots, const struct pcs_coding *coding,
+                            enum pcs_encoding encoding, bool decoding, const uint64_t *in,
+                            uint64_t *out, size_t rows)
+{
+    if (coding->keys)
+        predict(slots, coding, OTHER_COLUMN, encoding, decoding, in, out, rows);
+    else if (coding->keyed_by_itself)
+        predict(slots, coding, PREVIOUS_VALUE, encoding, decoding, in, out, rows);
+    else
+        predict(slots, coding, NO_KEY, encoding, decoding, in, out, rows);
+}
+
+INLINED void transform(struct pcs_coder *coder, const struct pcs_coding *coding, bool decoding,
+                       const uint64_t *in, uint64_t *out, size_t rows)
 {
     if (!coder->predictions)
         coder->predictions = pcs_alloc(SLOTS, sizeof *coder->predictions);
 
     if (coding->encoding == PCS_ENCODING_DELTA) {
-        predict(coder, coding, PCS_ENCODING_DELTA, decoding, in, out, rows);
+        predict_by_key(coder->predictions, coding, PCS_ENCODING_DELTA, decoding, in, out, rows);
     } else if (coding->encoding == PCS_ENCODING_MATCH) {
-        predict(coder, coding, PCS_ENCODING_MATCH, decoding, in, out, rows);
+        predict_by_key(coder->predictions, coding, PCS_ENCODING_MATCH, decoding, in, out, rows);
     } else if (coding->encoding == PCS_ENCODING_BACK) {
         for (size_t row = 0; row < rows; row++)
             out[row] = in[row] ? coding->first_id + row - in[row] : 0;

@@ -73,10 +73,6 @@ static bool can_match(const uint64_t *values, size_t rows)
 static void add_values(struct pcs_payload *payload, struct column_head head, const uint64_t *values,
                        const uint64_t *keys)
 {
-    if (is_constant(values, payload->rows)) {
-        add_constant(payload, head, values[0]);
-        return;
-    }
     struct pcs_coding coding = {.encoding = head.encoding,
                                 .keys = keys,
                                 .keyed_by_itself = head.key == head.number + 1,
@@ -87,50 +83,53 @@ static void add_values(struct pcs_payload *payload, struct column_head head, con
     add_column(payload, head, plane_sizes, PCS_MAX_PLANES);
 }
 
-static void gather(uint64_t *values, struct pcs_field field, const char *rows, size_t stride,
-                   size_t count)
-{
-    for (size_t row = 0; row < count; row++)
-        values[row] = pcs_field_get(&field, rows + row * stride);
-}
-
 void pcs_payload_fields(struct pcs_payload *payload, const struct pcs_schema *schema,
-                        const void *rows, size_t stride, const void *varying)
+                        const void *first, uint64_t *const *columns)
 {
-    const size_t count = payload->rows;
-    PCS_VEC_RESERVE(&payload->values, count);
-    PCS_VEC_RESERVE(&payload->keys, count);
-    uint64_t *values = payload->values.items, *keys = payload->keys.items;
-
-    uint32_t gathered_key = 0;
-    for (const struct pcs_field *field = schema->fields; field < schema->fields + schema->count;
-         field++) {
+    for (size_t i = 0; i < schema->count; i++) {
+        const struct pcs_field *field = &schema->fields[i];
         struct column_head head = {field->column, 0, field->encoding, field->key};
-        if (varying && !pcs_field_get(field, varying)) {
-            add_constant(payload, head, pcs_field_get(field, rows));
+        if (!columns[i]) {
+            add_constant(payload, head, pcs_field_get(field, first));
             continue;
         }
-        gather(values, *field, rows, stride, count);
-        if (head.encoding == PCS_ENCODING_MATCH && field->size == 8 && !can_match(values, count))
+        if (head.encoding == PCS_ENCODING_MATCH && field->size == 8 &&
+            !can_match(columns[i], payload->rows))
             head.encoding = PCS_ENCODING_DELTA;
 
-        bool has_keys = head.key && head.key != head.number + 1;
-        if (has_keys && head.key != gathered_key)
-            gather(keys, *pcs_schema_field(schema, (gathered_key = head.key) - 1), rows, stride,
-                   count);
-        if (has_keys && is_constant(keys, count)) {
-            /* It predicts nothing, and may have been left out. */
-            has_keys = false;
-            head.key = 0;
+        const uint64_t *keys = NULL;
+        if (head.key && head.key != head.number + 1) {
+            keys = columns[pcs_schema_field(schema, head.key - 1) - schema->fields];
+            if (!keys)
+                head.key = 0; /* a constant predicts nothing, and may have been left out */
         }
-        add_values(payload, head, values, has_keys ? keys : NULL);
+        add_values(payload, head, columns[i], keys);
     }
+}
+
+void pcs_payload_entries(struct pcs_payload *payload, enum pcs_kind kind, const void *entries)
+{
+    const struct pcs_schema *schema = pcs_schema_of_kind(kind);
+    const size_t rows = payload->rows, size = pcs_dict_entry_size(kind);
+    uint64_t *values = PCS_VEC_RESERVE(&payload->values, schema->count * rows);
+    uint64_t *columns[PCS_MAX_COLUMNS];
+    for (size_t i = 0; i < schema->count; i++, values += rows) {
+        const struct pcs_field field = schema->fields[i];
+        for (size_t row = 0; row < rows; row++)
+            values[row] = pcs_field_get(&field, (const char *)entries + row * size);
+        columns[i] = is_constant(values, rows) ? NULL : values;
+    }
+    pcs_payload_fields(payload, schema, entries, columns);
 }
 
 void pcs_payload_integers(struct pcs_payload *payload, uint32_t number, uint32_t flags,
                           const uint64_t *values)
 {
-    add_values(payload, (struct column_head){number, flags, PCS_ENCODING_PLAIN, 0}, values, NULL);
+    const struct column_head head = {number, flags, PCS_ENCODING_PLAIN, 0};
+    if (is_constant(values, payload->rows))
+        add_constant(payload, head, values[0]);
+    else
+        add_values(payload, head, values, NULL);
 }
 
 void pcs_payload_text(struct pcs_payload *payload, const char *const *strings)
@@ -203,7 +202,6 @@ void pcs_payload_free(struct pcs_payload *payload)
     pcs_buffer_free(&payload->column);
     PCS_VEC_FREE(&payload->breaks);
     PCS_VEC_FREE(&payload->values);
-    PCS_VEC_FREE(&payload->keys);
     pcs_coder_free(&payload->coder);
     ZSTD_freeCCtx(payload->zstd);
 }

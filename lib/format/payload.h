@@ -16,7 +16,7 @@ struct pcs_payload {
     size_t rows;
     uint32_t first_id;
 
-    PCS_VEC(uint64_t) values, keys;
+    PCS_VEC(uint64_t) values;
     struct pcs_buffer column;
     struct pcs_coder coder;
     struct ZSTD_CCtx_s *zstd;
@@ -27,11 +27,14 @@ void pcs_payload_table(struct pcs_payload *payload, uint32_t number, uint32_t fl
                        uint32_t first_id);
 
 /*
- * A column for each field of the structs at `rows`, `stride` bytes apart. `varying`, if not NULL,
- * is such a struct in which only the fields that differ between rows are not zero.
+ * A column for each field. `columns` has its values, by the field's place in the schema, or NULL
+ * where every row's value is that of the struct `first`.
  */
 void pcs_payload_fields(struct pcs_payload *payload, const struct pcs_schema *schema,
-                        const void *rows, size_t stride, const void *varying);
+                        const void *first, uint64_t *const *columns);
+
+/* The same, from an array of dictionary entries. */
+void pcs_payload_entries(struct pcs_payload *payload, enum pcs_kind kind, const void *entries);
 
 void pcs_payload_integers(struct pcs_payload *payload, uint32_t number, uint32_t flags,
                           const uint64_t *values);

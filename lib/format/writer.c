@@ -110,8 +110,7 @@ static void add_definitions(struct pcs_writer *writer, enum pcs_kind kind)
     if (kind == PCS_KIND_STRING)
         pcs_payload_text(&writer->payload, entries);
     else
-        pcs_payload_fields(&writer->payload, pcs_schema_of_kind(kind), entries,
-                           pcs_dict_entry_size(kind), NULL);
+        pcs_payload_entries(&writer->payload, kind, entries);
     writer->written[kind] += rows;
 }
 
