@@ -27,8 +27,8 @@ static const struct {
     [LOCLISTS] = {".debug_loclists.dwo", {0, 5}},
     [RNGLISTS] = {".debug_rnglists.dwo", {0, 8}},
     [STR_OFFSETS] = {".debug_str_offsets.dwo", {6, 6}},
-    [STR] = {".debug_str.dwo"},
-    [ADDR] = {".debug_addr.dwo"},
+    [STR] = {.name = ".debug_str.dwo"},
+    [ADDR] = {.name = ".debug_addr.dwo"},
 };
 
 #define PACKAGE_INDEX ".debug_cu_index"
