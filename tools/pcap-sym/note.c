@@ -11,15 +11,16 @@ static const struct {
     const char *why, *cure;
     bool is_normal;
 } lacks[] = {
-    [PCS_LACK_MISSING] = {"missing", "put a copy under --symfs=DIR"},
-    [PCS_LACK_UNREADABLE] = {"unreadable", "run as a user who may read it"},
-    [PCS_LACK_NOT_REGULAR] = {"not a regular file", "put the recorded binary under --symfs=DIR"},
+    [PCS_LACK_MISSING] = {"missing", "put a copy under --symfs=DIR", false},
+    [PCS_LACK_UNREADABLE] = {"unreadable", "run as a user who may read it", false},
+    [PCS_LACK_NOT_REGULAR] = {"not a regular file", "put the recorded binary under --symfs=DIR",
+                              false},
     [PCS_LACK_MALFORMED] = {"cut short, or not an ELF file",
-                            "put the recorded binary under --symfs=DIR"},
-    [PCS_LACK_CHANGED] = {"changed since the recording",
-                          "put the recorded build under --symfs=DIR"},
+                            "put the recorded binary under --symfs=DIR", false},
+    [PCS_LACK_CHANGED] = {"changed since the recording", "put the recorded build under --symfs=DIR",
+                          false},
     [PCS_LACK_UNVERIFIABLE] = {"recorded with no identity to check",
-                               "vouch for a copy with --symfs=DIR"},
+                               "vouch for a copy with --symfs=DIR", false},
     [PCS_LACK_STRIPPED] = {"stripped", "install its debug symbols, or give --debug-dir=DIR", true},
     [PCS_LACK_JIT] = {"generated code in no perf map",
                       "record with node --perf-basic-prof, java -XX:+DumpPerfMapAtExit or the like",
