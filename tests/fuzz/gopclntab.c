@@ -19,6 +19,15 @@ struct wrapper {
     char names[24];
 };
 
+static Elf64_Shdr section(uint32_t name, uint32_t type, size_t offset, size_t size)
+{
+    return (Elf64_Shdr){.sh_name = name,
+                        .sh_type = type,
+                        .sh_addr = TABLE_ADDRESS,
+                        .sh_offset = offset,
+                        .sh_size = size};
+}
+
 static struct pcs_elf *wrap(const uint8_t *bytes, size_t size)
 {
     struct wrapper wrapper = {
@@ -29,9 +38,9 @@ static struct pcs_elf *wrap(const uint8_t *bytes, size_t size)
                    .e_shnum = 4,
                    .e_shstrndx = 3},
         .segment = {PT_LOAD, PF_R, sizeof wrapper, TABLE_ADDRESS, 0, size, size, 1},
-        .sections = {[1] = {1, SHT_PROGBITS, SHF_ALLOC, TABLE_ADDRESS, sizeof wrapper, size},
-                     [2] = {12, SHT_PROGBITS, SHF_ALLOC, TABLE_ADDRESS, sizeof wrapper, size},
-                     [3] = {0, SHT_STRTAB, 0, 0, offsetof(struct wrapper, names), sizeof names}},
+        .sections = {[1] = section(1, SHT_PROGBITS, sizeof wrapper, size),
+                     [2] = section(12, SHT_PROGBITS, sizeof wrapper, size),
+                     [3] = section(0, SHT_STRTAB, offsetof(struct wrapper, names), sizeof names)},
     };
     memcpy(wrapper.names, names, sizeof names);
     struct pcs_buffer image = {0};
