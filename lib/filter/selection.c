@@ -70,6 +70,39 @@ void pcs_selection_free(struct pcs_selection *selection)
     PCS_VEC_FREE(&selection->subtrees);
 }
 
+static bool lists_key(const char *keys, const char *key)
+{
+    for (const char *at = keys, *end; *at; at = end + (*end == ',')) {
+        end = strchrnul(at, ',');
+        if ((size_t)(end - at) == strlen(key) && strncmp(at, key, strlen(key)) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool pcs_selection_check(const struct pcs_selection *selection, const struct pcs_dict *dict,
+                         const struct pcs_record *record, struct pcs_error *error)
+{
+    if (record->type != PCS_RECORD_EVENT || !record->event.reduced_to)
+        return true;
+    const char *kept = pcs_dict_string(dict, record->event.reduced_to);
+    const struct {
+        const char *option; /* and the key that it needs; no key keeps times or the tree of tasks */
+        bool given;
+    } filters[] = {
+        {"pid", selection->pids.count},   {"tid", selection->tids.count},
+        {"comm", selection->comms.count}, {"subtree", selection->subtrees.count},
+        {"time", selection->has_time},
+    };
+    for (size_t i = 0; i < PCS_COUNT(filters); i++)
+        if (filters[i].given && !lists_key(kept, filters[i].option))
+            return PCS_FAIL(error,
+                            "this stream was reduced to %s, so it cannot be filtered by --%s; "
+                            "filter the original recordings",
+                            kept, filters[i].option);
+    return true;
+}
+
 static bool allows_id(const struct pcs_id_list *ids, uint32_t id)
 {
     for (size_t i = 0; i < ids->count; i++)

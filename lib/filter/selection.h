@@ -7,6 +7,7 @@
 #include "base/vec.h"
 #include "cli/options.h"
 #include "format/dict.h"
+#include "format/record.h"
 
 /* A zeroed selection takes everything. Values of one option are alternatives; all options must
  * hold. */
@@ -20,6 +21,11 @@ struct pcs_selection {
 struct pcs_option_group pcs_selection_options(struct pcs_selection *selection);
 bool pcs_selection_takes_all(const struct pcs_selection *selection);
 void pcs_selection_free(struct pcs_selection *selection);
+
+/* Fails for the event of a reduced stream that no longer has what the selection looks at. */
+PCS_MUST_CHECK bool pcs_selection_check(const struct pcs_selection *selection,
+                                        const struct pcs_dict *dict,
+                                        const struct pcs_record *record, struct pcs_error *error);
 
 static inline bool pcs_selection_takes_time(const struct pcs_selection *selection, uint64_t time)
 {

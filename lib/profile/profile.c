@@ -117,8 +117,7 @@ static void begin_recording(struct pcs_profile *profile)
 static bool check_reduced(const struct pcs_profile *profile, const char *reduced_to,
                           struct pcs_error *error)
 {
-    const struct pcs_profile_options *options = &profile->options;
-    uint32_t needed = pcs_profile_needed_keys(options) | options->filter_keys, kept = 0;
+    uint32_t needed = pcs_profile_needed_keys(&profile->options), kept = 0;
     for (const char *word = reduced_to; *word; word += *word == ',') {
         size_t length = strcspn(word, ",");
         kept |= PCS_KEY_BIT(pcs_key_named(word, length));
@@ -137,9 +136,6 @@ static bool check_reduced(const struct pcs_profile *profile, const char *reduced
                         "this stream was reduced to %s, so it counts branches and not samples; "
                         "keep one of its branch keys in --sort",
                         reduced_to);
-    if (options->filter_needs_all)
-        return PCS_FAIL(error, "this stream was reduced, so it has neither times nor a tree of "
-                               "tasks to filter by; filter the original recordings");
     return true;
 }
 

@@ -18,10 +18,6 @@ struct pcs_profile_options {
     bool lines;        /* and tell their sites apart by source line */
     double passage_limit; /* rows under this percentage of their table get no passages */
     bool fades;           /* pcs_profile_fade will be called */
-
-    /* What the caller picks samples by, so that a reduced stream that cannot tell is refused. */
-    uint32_t filter_keys;  /* a set of PCS_KEY_BIT */
-    bool filter_needs_all; /* --time or --subtree, which no reduced stream can answer */
 };
 
 struct pcs_profile;

@@ -135,3 +135,14 @@ END
     run -0 pcap-cat --check two.pcs
     assert_equal "$output" ""
 }
+
+@test "a reduced stream is filtered only by the keys that it has kept" {
+    pcap-cat --format=pcs "$EVERYTHING" | pcap-agg -q --sort=comm,ppid --format=pcs -o reduced.pcs
+    assert_equal "$(samples --comm=helper reduced.pcs | jq -c 'map(.comm)')" '["helper"]'
+    for filter in --pid=10 --time=0,1; do
+        for format in text pcs; do
+            run -2 pcap-cat --format="$format" -o out "$filter" reduced.pcs
+            assert_contains "$output" "cannot be filtered by ${filter%=*}"
+        done
+    done
+}

@@ -9,13 +9,28 @@ struct feed feed_open(const struct settings *settings, const char *path)
     return feed;
 }
 
+static void refuse(struct feed *feed, const struct pcs_error *error)
+{
+    pcs_cli_error(&feed->settings->cli, "%s: %s", pcs_input_name(feed->input), error->message);
+    feed->refused = true;
+}
+
+static bool is_selected(struct feed *feed, const struct pcs_record *record)
+{
+    if (record->type == PCS_RECORD_SAMPLE)
+        return pcs_selector_takes(&feed->selector, record->sample.thread, record->time);
+    struct pcs_error error;
+    if (!pcs_selection_check(feed->selector.selection, feed->selector.dict, record, &error))
+        refuse(feed, &error);
+    return !feed->refused;
+}
+
 const struct pcs_record *feed_next(struct feed *feed)
 {
     const struct pcs_record *record;
     while (feed->input && !feed->refused && (record = pcs_input_next(feed->input))) {
         feed->began = true;
-        if (record->type != PCS_RECORD_SAMPLE || !feed->selector.selection ||
-            pcs_selector_takes(&feed->selector, record->sample.thread, record->time))
+        if (!feed->selector.selection || is_selected(feed, record))
             return record;
     }
     return NULL;
@@ -24,10 +39,8 @@ const struct pcs_record *feed_next(struct feed *feed)
 void feed_add(struct feed *feed, const struct pcs_record *record, struct pcs_profile *profile)
 {
     struct pcs_error error;
-    if (feed->refused || pcs_profile_add(profile, pcs_input_dict(feed->input), record, &error))
-        return;
-    pcs_cli_error(&feed->settings->cli, "%s: %s", pcs_input_name(feed->input), error.message);
-    feed->refused = true;
+    if (!feed->refused && !pcs_profile_add(profile, pcs_input_dict(feed->input), record, &error))
+        refuse(feed, &error);
 }
 
 enum pcs_exit feed_close(struct feed *feed)

@@ -174,7 +174,6 @@ static const struct threshold *branch_limit(const struct settings *settings)
 static void fill_defaults(struct settings *settings)
 {
     struct pcs_profile_options *profile = &settings->profile;
-    const struct pcs_selection *selection = &settings->selection;
     settings->keys_chosen = profile->keys.count > 0;
     if (!settings->keys_chosen)
         choose_default_keys(settings);
@@ -197,10 +196,6 @@ static void fill_defaults(struct settings *settings)
     /* A diff may join several light rows into one that is heavy enough for a tree. */
     profile->passage_limit = settings->base_path ? 0 : branch_limit(settings)->percent;
     profile->fades = settings->live;
-    profile->filter_keys = (selection->pids.count ? PCS_KEY_BIT(PCS_KEY_PID) : 0) |
-                           (selection->tids.count ? PCS_KEY_BIT(PCS_KEY_TID) : 0) |
-                           (selection->comms.count ? PCS_KEY_BIT(PCS_KEY_COMM) : 0);
-    profile->filter_needs_all = selection->has_time || selection->subtrees.count;
 }
 
 static void check_diff(const struct settings *settings)

@@ -65,7 +65,8 @@ static bool pass(void *context, struct pcs_record *record, struct pcs_writer *wr
     const struct settings *settings = context;
     if (record->type != PCS_RECORD_INFO && record->type != PCS_RECORD_EVENT)
         record->time = pcs_selection_end(&settings->selection, record->time);
-    return pcs_writer_put(writer, record, error);
+    return pcs_selection_check(&settings->selection, pcs_writer_dict(writer), record, error) &&
+           pcs_writer_put(writer, record, error);
 }
 
 static bool flush(struct pcs_buffer *text, struct pcs_output *output, struct pcs_error *error)
@@ -84,11 +85,13 @@ static bool print_input(const struct settings *settings, struct pcs_input *input
     bool ok = true;
     const struct pcs_record *record;
     while (ok && (record = pcs_input_next(input))) {
-        if (settings->info)
+        if (!pcs_selection_check(&settings->selection, pcs_input_dict(input), record, error))
+            ok = false;
+        else if (settings->info)
             summary_put(summary, record, &printer->out);
         else if (!settings->check)
             printer_put(printer, record);
-        if (record->type == PCS_RECORD_PAUSE || printer->out.size >= FLUSH_BYTES)
+        if (ok && (record->type == PCS_RECORD_PAUSE || printer->out.size >= FLUSH_BYTES))
             ok = flush(&printer->out, output, error);
     }
     ok = ok && flush(&printer->out, output, error);
