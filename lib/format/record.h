@@ -37,6 +37,9 @@ struct pcs_info {
     pcs_string_id key, value;
 };
 
+/* The key that says that a thread's first samples and switches may have been left out. */
+#define PCS_INFO_FILTERED_BY "filtered_by"
+
 /* What an event's samples mean to the filters, whatever it is called. */
 enum pcs_event_role {
     PCS_ROLE_COUNTER,    /* nothing special */

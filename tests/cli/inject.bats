@@ -241,3 +241,18 @@ END
     many=$(peak_for 90000)
     ((many < few * 12 / 10)) || fail "$few KiB grew to $many KiB"
 }
+
+@test "time that a filter has cut off is not taken for a wait" {
+    stream >in.pcs <<'END'
+declare found
+0 fork 1
+1 in 1
+500 out 1
+600 in 1
+700 out 1
+730 in 1
+END
+    pcap-cat --time=0.55, --format=pcs in.pcs | pcap-inject 2>notes >out.pcs
+    assert_equal "$(waits tid <out.pcs)" "1 30 1"
+    assert_contains "$(<notes)" "filter after pcap-inject"
+}

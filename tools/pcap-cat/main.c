@@ -59,6 +59,20 @@ static bool keeps(void *context, const struct pcs_dict *dict, const struct pcs_r
            pcs_selection_takes_time(&settings->selection, record->time);
 }
 
+/* Without this, pcap-inject would take a thread whose switches were left out for one that waited.
+ */
+static bool note_filter(const struct pcs_selection *selection, struct pcs_writer *writer,
+                        struct pcs_error *error)
+{
+    if (!selection->from && !selection->comms.count)
+        return true;
+    struct pcs_dict *dict = pcs_writer_dict(writer);
+    struct pcs_record record = {.type = PCS_RECORD_INFO};
+    record.info.key = pcs_dict_add_string(dict, PCS_INFO_FILTERED_BY);
+    record.info.value = pcs_dict_add_string(dict, selection->from ? "time" : "comm");
+    return pcs_writer_put(writer, &record, error);
+}
+
 static bool pass(void *context, struct pcs_record *record, struct pcs_writer *writer,
                  struct pcs_error *error)
 {
@@ -66,7 +80,8 @@ static bool pass(void *context, struct pcs_record *record, struct pcs_writer *wr
     if (record->type != PCS_RECORD_INFO && record->type != PCS_RECORD_EVENT)
         record->time = pcs_selection_end(&settings->selection, record->time);
     return pcs_selection_check(&settings->selection, pcs_writer_dict(writer), record, error) &&
-           pcs_writer_put(writer, record, error);
+           pcs_writer_put(writer, record, error) &&
+           (record->type != PCS_RECORD_BEGIN || note_filter(&settings->selection, writer, error));
 }
 
 static bool flush(struct pcs_buffer *text, struct pcs_output *output, struct pcs_error *error)

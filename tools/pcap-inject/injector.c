@@ -124,6 +124,9 @@ static void sum_up(const struct injector *injector)
                      "a recording has no context switches to pair, and passes through unchanged; "
                      "record with pcap-rec --off-cpu, or with "
                      "perf record -g -e sched:sched_switch --switch-events");
+    if (tally->has_evidence && tally->is_filtered)
+        pcs_cli_note(injector->cli, "waits that began in what pcap-cat left out are missing; "
+                                    "to have them, filter after pcap-inject");
     if (tally->cut_short)
         pcs_cli_note(injector->cli,
                      "loss or damage ended %" PRIu64 " wait%s early, so off-cpu time is too low",

@@ -294,7 +294,8 @@ static void take_fork(struct waits *waits, const struct pcs_fork *fork, uint64_t
         return;
     if (thread)
         end_wait(waits, thread, 0);
-    if (waits->is_watched) /* a new thread waits for a CPU, as a preempted one does */
+    /* A new thread waits for a CPU, as a preempted one does. */
+    if (waits->is_watched && !waits->tally.is_filtered)
         begin_wait(threads_get(&waits->threads, fork->tid), PHASE_UNSEEN, time,
                    is_new ? PCS_STATE_PREEMPTED : PCS_STATE_NONE);
 }
@@ -370,6 +371,10 @@ void waits_take(struct waits *waits, const struct pcs_record *record)
         break;
     case PCS_RECORD_EVENT:
         take_event(waits, &record->event);
+        return;
+    case PCS_RECORD_INFO:
+        if (strcmp(pcs_dict_string(waits->dict, record->info.key), PCS_INFO_FILTERED_BY) == 0)
+            waits->tally.is_filtered = true;
         return;
     case PCS_RECORD_LOST:
         if (pcs_lost_samples(&record->lost))

@@ -31,6 +31,7 @@ void waits_translate(struct waits *waits, struct pcs_copier *copier);
 
 struct waits_tally {
     bool has_evidence;        /* the recording tells of switches */
+    bool is_filtered;         /* but not of those before some point in a thread's life */
     uint64_t ended_by_sample; /* waits that may include a little running */
     uint64_t cut_short;       /* by loss or damage */
 };
