@@ -146,3 +146,10 @@ END
         done
     done
 }
+
+@test "an event's id may be a string, and a sampled frame may be wholly unknown" {
+    printf '%s\n' '{"type":"event","id":0,"name":"cycles"}' \
+        '{"type":"sample","event":"0","stack":[{"ip":null},{"symbol":"main"}]}' >in.jsonl
+    samples in.jsonl >samples.json
+    assert_json samples.json '.[0] | .event == 0 and (.stack | map(.symbol)) == [null, "main"]'
+}

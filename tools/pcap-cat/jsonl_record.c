@@ -56,6 +56,8 @@ static uint32_t find_event(struct object *object, struct recording_state *state,
                            struct pcs_record *implied)
 {
     const char *name = json_string_value(object_take(object, "event"));
+    if (name && *name && !name[strspn(name, "0123456789")])
+        name = NULL; /* any number may come as a string */
     uint64_t id = 0;
     if (name)
         while (id < state->events.count &&
@@ -91,6 +93,8 @@ static uint64_t read_frames(struct object *object, uint32_t pid, struct pcs_samp
         object_take(object, "symbol");
         object_hex(&first, "ip", &ip);
         sample->frame = read_frame(&first, pid, ip, true);
+        if (!sample->frame) /* it is there, though nothing is known of it */
+            sample->frame = pcs_dict_add_frame(object->context->dict, &(struct pcs_frame){0});
         object_close(&first);
     } else {
         sample->frame = read_frame(object, pid, ip, true);
