@@ -254,11 +254,19 @@ uint32_t pcs_label_outer_call(const struct pcs_labels *labels, uint32_t call)
     return call;
 }
 
+/* An ancestry leaves out an eldest parent of which nothing is known but its pid. */
+static pcs_thread_id described_parent(const struct pcs_dict *dict, pcs_thread_id thread)
+{
+    pcs_thread_id id = pcs_dict_thread(dict, thread)->parent;
+    const struct pcs_thread *parent = pcs_dict_thread(dict, id);
+    return parent->comm || parent->parent ? id : 0;
+}
+
 uint32_t pcs_label_ancestry(struct pcs_labels *labels, pcs_thread_id thread)
 {
     const struct pcs_thread *entry = pcs_dict_thread(labels->dict, thread);
     pcs_thread_id at = entry->pid == entry->tid ? thread : entry->parent;
-    for (; at && !labels->of_thread[at]; at = pcs_dict_thread(labels->dict, at)->parent)
+    for (; at && !labels->of_thread[at]; at = described_parent(labels->dict, at))
         PCS_VEC_PUSH(&labels->path, at);
     uint32_t call = labels->of_thread[at];
     while (labels->path.count) {

@@ -176,6 +176,15 @@ static uint32_t assign_groups(const struct trial *trial)
     return count;
 }
 
+/* Samples need not say whether they read or wrote. */
+static bool has_reads(const struct pcs_evidence *evidence)
+{
+    for (size_t i = 0; i < evidence->access_count; i++)
+        if (evidence->accesses[i].reads)
+            return true;
+    return false;
+}
+
 /* The verdict from the meetings, which come too often to be chance; unknown if they give none. */
 static void judge_meetings(struct pcs_line *line, struct trial *trial)
 {
@@ -199,7 +208,7 @@ static void judge_meetings(struct pcs_line *line, struct trial *trial)
         line->group_count = assign_groups(trial);
     } else if (is_true && met[CONFLICT_TRUE] >= met[CONFLICT_FALSE]) {
         line->sharing = PCS_SHARING_TRUE;
-    } else if (writing == 0 && met[CONFLICT_NONE] >= LEAST_MEETINGS) {
+    } else if (writing == 0 && met[CONFLICT_NONE] >= LEAST_MEETINGS && has_reads(evidence)) {
         line->sharing = PCS_SHARING_NO_WRITE_SEEN;
     }
     line->mixed = line->sharing >= PCS_SHARING_TRUE && is_true && is_false &&

@@ -66,6 +66,8 @@ static void add_change(struct pcs_members *members, const struct pcs_view *view,
 
 static bool has_latencies(const struct pcs_result *result)
 {
+    if (pcs_keys_find(&result->keys, PCS_KEY_DCACHELINE) < 0)
+        return false;
     for (size_t i = 0; i < result->table_count; i++)
         if (result->tables[i].weighted)
             return true;

@@ -144,3 +144,26 @@ END
         assert_contains "$output" "this stream was reduced"
     done
 }
+
+@test "samples that do not say whether they read or write get no verdict" {
+    jq -nc 'range(40) | {time: (. * 1000), size: 8, tid: (7 + . % 2), addr: "0x100\(. % 2 * 8)"}' |
+        write r.pcs
+    assert_equal "$(rows .sharing --sort=dcacheline r.pcs)" '["unknown"]'
+}
+
+@test "an ancestry leaves out an eldest parent that has only a pid" {
+    write r.pcs <<'END'
+{"type": "fork", "pid": 7, "ppid": 1}
+{"type": "comm", "pid": 7, "name": "server"}
+{"pid": 1, "period": 20}
+{"pid": 7}
+END
+    assert_equal "$(rows .ppid,.ancestry --sort=ppid,ancestry r.pcs | xargs)" \
+        '[null,[[unknown]]] [1,[server]]'
+}
+
+@test "the mean latency comes with cache lines, and leaves out weights of 0" {
+    jq -nc '0, 10, 30 | {addr: "0x1000", weight: .}' | write r.pcs
+    assert_equal "$(rows .weight,.latency --sort=dcacheline r.pcs)" '[41,20]'
+    assert_equal "$(rows 'has("latency")' --sort=pid r.pcs)" '[false]'
+}
