@@ -65,6 +65,8 @@ static void name_earlier_hits(struct pcs_outlet *outlet, struct process *process
             pcs_outlet_name(outlet, pcs_memory_jit_module(outlet->dict, process->space),
                             add_symbol(outlet->dict, &function));
         pcs_map_remove(&process->unnamed, address);
+        /* Later samples must carry the name themselves: a live report forgets NAME records. */
+        process->file.map.renamed = true;
     }
     pcs_map_free(&named);
 }

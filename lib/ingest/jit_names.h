@@ -19,7 +19,7 @@ void pcs_jit_names_free(struct pcs_jit_names *names);
 void pcs_jit_names_fill(struct pcs_jit_names *names, uint32_t pid, uint64_t address,
                         struct pcs_frame *frame);
 
-/* Reads what the maps have gained. True if frames that were named may now have other names. */
+/* Reads what the maps have gained. True if frames that were seen may now have other names. */
 bool pcs_jit_names_update(struct pcs_jit_names *names);
 
 /* The process has exited, or begun another program: reads its map for the last time. */

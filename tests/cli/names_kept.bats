@@ -108,6 +108,12 @@ record_jit() {
     assert_share symbol '^successor' 20
 }
 
+@test "JIT code that is named late has its name in every later live report" {
+    record_jit late
+    pcap-agg --interval=0.02 --sort=dso,symbol --format=json r.pcs | jq -s . >live.json
+    assert_json live.json '[.[].events[0].rows[] | select(.dso == "[JIT]")][-1].symbol == "successor"'
+}
+
 @test "a container's JIT map is found under its inner pid, in a /tmp that goes with it" {
     need_root
     record_jit exit unshare -mpf sh -c 'mount -t tmpfs none /tmp && exec "$@"' -

@@ -1,6 +1,6 @@
 /*
  * Runs generated code and describes it in /tmp/perf-PID.map, as JIT compilers do.
- * Usage: jit early|exit|reuse|never
+ * Usage: jit early|exit|late|reuse|never
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -46,7 +46,7 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "exit") == 0) {
         usleep(300000); /* lets the recorder catch up, so that it has written the samples */
         describe(code, "int Hot.run(int, long)");
-    } else if (strcmp(argv[1], "reuse") == 0) {
+    } else if (strcmp(argv[1], "reuse") == 0 || strcmp(argv[1], "late") == 0) {
         usleep(300000);
         describe(code, "successor");
         run(code);
