@@ -2,13 +2,8 @@
 #ifndef PCS_PROFILE_COST_H
 #define PCS_PROFILE_COST_H
 
+#include "base/numbers.h"
 #include "profile/result.h"
-
-static inline uint64_t pcs_saturating_add(uint64_t a, uint64_t b)
-{
-    uint64_t sum;
-    return __builtin_add_overflow(a, b, &sum) ? UINT64_MAX : sum;
-}
 
 static inline void pcs_cost_add(struct pcs_cost *sum, const struct pcs_cost *cost)
 {

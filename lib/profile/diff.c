@@ -1,5 +1,6 @@
 #include "profile/diff.h"
 
+#include "base/numbers.h"
 #include "profile/diff_join.h"
 #include "profile/diff_noise.h"
 
@@ -19,8 +20,7 @@ double pcs_diff_delta(enum pcs_diff_by by, uint64_t base_weight, uint64_t base_t
 {
     if (by == PCS_DIFF_BY_WEIGHT)
         return base_total ? 100 * ((double)weight - (double)base_weight) / (double)base_total : 0;
-    double base_share = base_total ? 100 * (double)base_weight / (double)base_total : 0;
-    return (total ? 100 * (double)weight / (double)total : 0) - base_share;
+    return pcs_percent(weight, total) - pcs_percent(base_weight, base_total);
 }
 
 static struct pcs_side side_of(const struct pcs_table *table, size_t row)

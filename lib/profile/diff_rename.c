@@ -4,6 +4,7 @@
  */
 #include "profile/diff_rename.h"
 
+#include "base/numbers.h"
 #include "profile/diff_name.h"
 
 enum {
@@ -207,8 +208,7 @@ void pcs_find_renames(struct pcs_matcher *matcher, const struct pcs_notes *notes
         for (size_t t = 0; t < result->table_count; t++) {
             const struct pcs_table *table = &result->tables[t];
             for (size_t i = 0; i < table->row_count && table->total.weight; i++) {
-                double percent =
-                    100 * (double)table->rows[i].self.weight / (double)table->total.weight;
+                double percent = pcs_percent(table->rows[i].self.weight, table->total.weight);
                 count_row(matcher, side, &table->rows[i], percent, &programs, &threads);
             }
         }

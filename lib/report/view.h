@@ -2,6 +2,7 @@
 #ifndef PCS_REPORT_VIEW_H
 #define PCS_REPORT_VIEW_H
 
+#include "base/numbers.h"
 #include "report/report.h"
 
 struct pcs_view {
@@ -29,11 +30,6 @@ void pcs_view_value(struct pcs_view *view, struct pcs_buffer *out, const struct 
 
 /* What stands for an unknown value of the key, where something must. */
 const char *pcs_unknown_label(enum pcs_key key);
-
-static inline double pcs_percent(uint64_t part, uint64_t whole)
-{
-    return whole ? 100.0 * (double)part / (double)whole : 0;
-}
 
 /* The "s" of a plural. */
 static inline const char *pcs_plural(uint64_t count)

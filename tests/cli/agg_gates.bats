@@ -184,3 +184,20 @@ misses='{"addr": "0x1008", "field": "struct stats.misses",
     assert_contains "$output" "private only because their threads took turns on one CPU"
     assert_contains "$output" "cannot judge [heap]"
 }
+
+@test "the gate says so when most of a side has no names to compare" {
+    regression
+    echo '200 main {"stack": [{"ip": "0x1000"}]}' | stream raw.pcs
+    run -0 --separate-stderr pcap-agg -q --diff=raw.pcs --fail-above=5 raw.pcs
+    assert_contains "$stderr" "100% of cpu-clock in the base has no symbol"
+    run -0 --separate-stderr pcap-agg -q --diff=new.pcs --fail-above=5 new.pcs
+    assert_equal "$stderr" ""
+}
+
+@test "sums past 64 bits stop at the largest number, with a warning" {
+    printf '%s\n' '1 a' '1 b' '1 c' | stream huge.pcs '{"period": "9223372036854775808"}'
+    run -0 --separate-stderr pcap-agg --format=json huge.pcs
+    assert_contains "$output" '"weight": 18446744073709551615, "rows"'
+    assert_contains "$stderr" "stop at 2^64 - 1"
+    assert_contains "$(pcap-cat --info huge.pcs)" "3 samples, 18446744073709551615 ns"
+}

@@ -41,6 +41,25 @@ static double effective_samples(const struct pcs_table *table)
     return pcs_noise_effective_samples(pcs_evidence_of(&table->total));
 }
 
+/* Code without names is one row, and a rise inside a row does not show. */
+static void warn_if_nameless(const struct settings *settings, const struct pcs_table *table,
+                             const char *side)
+{
+    static const enum pcs_key named_keys[] = {PCS_KEY_SYMBOL, PCS_KEY_SRCLINE};
+    for (size_t key = 0; key < PCS_COUNT(named_keys); key++) {
+        int position = pcs_keys_find(&settings->profile.keys, named_keys[key]);
+        uint64_t nameless = 0;
+        for (size_t i = 0; position >= 0 && i < table->row_count; i++)
+            nameless += table->rows[i].values[position].known ? 0 : table->rows[i].self.weight;
+        if (nameless > table->total.weight / 2)
+            pcs_cli_warn(&settings->cli,
+                         "--fail-above: %.0f%% of %s in the %s has no %s, and is judged only as a "
+                         "whole; pass both recordings through pcap-sym",
+                         pcs_percent(nameless, table->total.weight), table->name, side,
+                         pcs_key_name(named_keys[key]));
+    }
+}
+
 static enum pcs_exit judge_rises(const struct settings *settings, struct pcs_view *view)
 {
     const struct pcs_table *base = &view->baseline->table, *now = view->table;
@@ -53,6 +72,8 @@ static enum pcs_exit judge_rises(const struct settings *settings, struct pcs_vie
             now->name, base->total.samples, now->total.samples, PCS_NOISE_LEAST_SAMPLES);
         return PCS_EXIT_TROUBLE;
     }
+    warn_if_nameless(settings, base, "base");
+    warn_if_nameless(settings, now, "new profile");
     size_t tripped = 0, doubtful = 0;
     for (size_t i = 0; i < now->row_count; i++) {
         const struct pcs_change *change = &view->baseline->changes[i];

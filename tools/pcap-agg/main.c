@@ -78,10 +78,22 @@ static void write_reduced(struct run *run)
     pcs_writer_free(writer);
 }
 
+static void warn_of_overflow(const struct pcs_cli *cli, const struct pcs_table *table)
+{
+    const struct pcs_cost *total = &table->total;
+    if (total->samples == UINT64_MAX || total->period == UINT64_MAX || total->weight == UINT64_MAX)
+        pcs_cli_warn(cli,
+                     "the sums of %s stop at 2^64 - 1, so its totals and shares may be wrong; "
+                     "check the periods and weights with pcap-cat",
+                     table->name);
+}
+
 /* Frees the profile at once, since a large report needs the room. */
-static struct pcs_result *take_result(struct tally *tally)
+static struct pcs_result *take_result(const struct run *run, struct tally *tally)
 {
     struct pcs_result *result = pcs_profile_result(tally->profile);
+    for (size_t i = 0; i < result->table_count; i++)
+        warn_of_overflow(&run->settings->cli, &result->tables[i]);
     result->complete &= !tally->unreadable;
     pcs_profile_free(tally->profile);
     tally->profile = NULL;
@@ -104,7 +116,7 @@ static void write_comparison(struct run *run, const struct pcs_result *result)
     const struct settings *settings = run->settings;
     struct pcs_error error;
     struct pcs_notes notes = pcs_cli_notes(&settings->cli);
-    struct pcs_result *base = take_result(&run->base);
+    struct pcs_result *base = take_result(run, &run->base);
     struct pcs_diff *diff = pcs_diff_new(base, result, settings_diff_by(settings), &notes, &error);
     if (diff) {
         write_report(run, &diff->result, diff);
@@ -121,7 +133,7 @@ static void report(struct run *run)
 {
     const struct settings *settings = run->settings;
     if (settings->format->print) {
-        struct pcs_result *result = take_result(&run->now);
+        struct pcs_result *result = take_result(run, &run->now);
         if (settings->base_path)
             write_comparison(run, result);
         else

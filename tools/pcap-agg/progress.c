@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/numbers.h"
 
 #define FIRST_AFTER (500 * PCS_MILLISECOND)
 #define AGAIN_AFTER (100 * PCS_MILLISECOND)
@@ -58,7 +59,7 @@ void progress_add(struct progress *progress, uint64_t bytes)
     if (now >= progress->due) {
         /* The cursor goes back, so that a message overwrites the line. */
         fprintf(stderr, "%s: %.0f%% of %zu file%s" ERASE_LINE "\r", progress->tool,
-                100 * (double)progress->done / (double)progress->total, progress->files,
+                pcs_percent(progress->done, progress->total), progress->files,
                 progress->files == 1 ? "" : "s");
         progress->due = now + AGAIN_AFTER;
         progress->shown = true;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "base/numbers.h"
 #include "format/limits.h"
 #include "members.h"
 
@@ -152,7 +153,7 @@ static void count_sample(struct totals *totals, const struct pcs_dict *dict,
 {
     struct event_total *event = &totals->events.items[sample->event];
     event->samples += sample->count;
-    event->period += sample->period;
+    event->period = pcs_saturating_add(event->period, sample->period);
     if (event->is_auxiliary)
         return;
     totals->samples += sample->count;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/numbers.h"
 #include "format/limits.h"
 #include "waits.h"
 
@@ -138,7 +139,7 @@ static void sum_up(const struct injector *injector)
                      tally->ended_by_sample, plural(tally->ended_by_sample));
     if (recording->time_without_stack > recording->time / 100)
         pcs_cli_note(injector->cli, "%.0f%% of the off-cpu time has an unknown stack",
-                     100.0 * (double)recording->time_without_stack / (double)recording->time);
+                     pcs_percent(recording->time_without_stack, recording->time));
 }
 
 /*
