@@ -5,12 +5,13 @@ SCRIPTS = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?(sh|ts)|^. shellcheck sh
                    .ci scripts tools $(wildcard tests bench examples))
 LINT := $(BUILD)/lint
 
-.PHONY: lint lint-format lint-tidy lint-warnings lint-levels lint-shell lint-python lint-man format
+LINTS := $(addprefix lint-,format levels shell python javascript man warnings tidy)
+
+.PHONY: lint format $(LINTS)
 
 lint:
 	@scripts/deps build test lint
-	@$(MAKE) --no-print-directory -j$(shell nproc) \
-	    lint-format lint-levels lint-shell lint-python lint-man lint-warnings lint-tidy
+	@$(MAKE) --no-print-directory -k -j$(shell nproc) $(LINTS)
 
 format:
 	clang-format -i $(ALL_C)
@@ -20,9 +21,13 @@ lint-format:
 
 lint-tidy: $(patsubst %,$(LINT)/%.tidy,$(filter %.c,$(ALL_C)))
 
+# The analyzer's default budget for each function makes the whole run ten times longer.
+TIDY_BUDGET ?= 10000
+
 $(LINT)/%.tidy: % .clang-tidy $(filter %.h,$(ALL_C))
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(PCS_CPPFLAGS) -Itests -Itools -std=gnu11 2>$@.log || \
+	@clang-tidy --quiet $< -- $(PCS_CPPFLAGS) -Itests -Itools -std=gnu11 \
+	    -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_BUDGET) 2>$@.log || \
 	    { cat $@.log; exit 1; }
 	@touch $@
 
@@ -37,7 +42,11 @@ lint-shell:
 	@shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
 
 lint-python:
-	@flake8 --max-line-length=100 $(wildcard tests bench)
+	@flake8 --max-line-length=100 tests bench bench/symbols
+	@mypy --strict --no-error-summary --cache-dir=$(LINT)/mypy bench/symbols bench/workloads/*.py
+
+lint-javascript:
+	@NODE_PATH=/usr/share/nodejs eslint --format=unix lib tests bench
 
 lint-man:
 	@mandoc -Tlint -Wwarning $(wildcard tools/*/*.1)

@@ -84,7 +84,7 @@ static inline uint64_t pcs_cursor_u64(struct pcs_cursor *cursor)
 static inline uint64_t pcs_cursor_varint(struct pcs_cursor *cursor)
 {
     uint64_t value = 0;
-    for (unsigned shift = 0; cursor->left; shift += 7) {
+    for (unsigned shift = 0; cursor->left && cursor->at; shift += 7) {
         uint8_t byte = *cursor->at++;
         cursor->left--;
         if (shift == 63 && byte > 1)

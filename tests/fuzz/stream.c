@@ -20,16 +20,16 @@ static void repair(uint8_t *bytes, size_t size)
     }
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *given, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    uint8_t *bytes = pcs_memdup(given, size);
-    repair(bytes, size);
+    uint8_t *repaired = pcs_memdup(bytes, size);
+    repair(repaired, size);
 
-    struct reading first = read_stream(bytes, size);
+    struct reading first = read_stream(repaired, size);
     struct pcs_buffer copy = {0};
     if (!first.failed && first.begins != first.ends)
         abort();
-    if (!first.failed && copy_stream(bytes, size, 0, &copy)) {
+    if (!first.failed && copy_stream(repaired, size, 0, &copy)) {
         struct reading second = read_stream(copy.bytes, copy.size);
         if (second.failed || second.gaps != first.gaps ||
             second.digests.count != first.digests.count)
@@ -41,6 +41,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *given, size_t size)
     }
     pcs_buffer_free(&copy);
     free(first.digests.items);
-    free(bytes);
+    free(repaired);
     return 0;
 }

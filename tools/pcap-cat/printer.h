@@ -37,7 +37,7 @@ struct printer *printer_new(print_function *print, const struct pcs_dict *input,
 void printer_free(struct printer *printer);
 
 /* Takes every record of the input, in order. */
-void printer_put(struct printer *printer, const struct pcs_record *record);
+void printer_put(struct printer *printer, const struct pcs_record *given);
 
 /* The frame's run-time address in the thread's process, or 0. */
 uint64_t printer_address(struct printer *printer, pcs_thread_id thread, pcs_frame_id frame);
