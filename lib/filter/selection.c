@@ -148,7 +148,53 @@ bool pcs_selector_takes(struct pcs_selector *selector, pcs_thread_id thread, uin
     return selector->verdicts.items[thread] & TAKEN;
 }
 
+static bool is_wait(const struct pcs_selector *selector, const struct pcs_record *record)
+{
+    return record->type == PCS_RECORD_SAMPLE &&
+           record->sample.event < selector->holds_waits.count &&
+           selector->holds_waits.items[record->sample.event];
+}
+
+/* A wait is stamped with its end. */
+static uint64_t start_of(const struct pcs_record *wait)
+{
+    return wait->time - PCS_MIN(wait->sample.period, wait->time);
+}
+
+bool pcs_selector_takes_record(struct pcs_selector *selector, const struct pcs_record *record)
+{
+    const struct pcs_selection *selection = selector->selection;
+    uint64_t time = record->time;
+    switch (record->type) {
+    case PCS_RECORD_EVENT:
+        PCS_VEC_EXTEND(&selector->holds_waits, (size_t)record->event.id + 1);
+        selector->holds_waits.items[record->event.id] =
+            selection->has_time && record->event.role == PCS_ROLE_OFF_CPU;
+        return true;
+    case PCS_RECORD_SAMPLE:
+        if (is_wait(selector, record) && start_of(record) < selection->to)
+            time = pcs_selection_end(selection, time);
+        return pcs_selector_takes(selector, record->sample.thread, time);
+    case PCS_RECORD_SWITCH:
+        return pcs_selector_takes(selector, record->context_switch.thread, time);
+    case PCS_RECORD_TICK:
+        return pcs_selection_takes_time(selection, time);
+    default:
+        return true;
+    }
+}
+
+void pcs_selector_trim(const struct pcs_selector *selector, struct pcs_record *record)
+{
+    if (!is_wait(selector, record))
+        return;
+    uint64_t start = PCS_MAX(start_of(record), selector->selection->from);
+    record->time = pcs_selection_end(selector->selection, record->time);
+    record->sample.period = record->time - start;
+}
+
 void pcs_selector_free(struct pcs_selector *selector)
 {
+    PCS_VEC_FREE(&selector->holds_waits);
     PCS_VEC_FREE(&selector->verdicts);
 }

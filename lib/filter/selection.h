@@ -44,9 +44,17 @@ struct pcs_selector {
     const struct pcs_dict *dict;
     PCS_VEC(uint8_t) verdicts; /* by thread id */
     uint64_t generation;
+    PCS_VEC(bool) holds_waits; /* by event id */
 };
 
 bool pcs_selector_takes(struct pcs_selector *selector, pcs_thread_id thread, uint64_t time);
+
+/* Judges samples, switches and ticks, and takes the rest. It must see every event record. */
+bool pcs_selector_takes_record(struct pcs_selector *selector, const struct pcs_record *record);
+
+/* Cuts a wait that was taken to its part within the span. Other records stay as they are. */
+void pcs_selector_trim(const struct pcs_selector *selector, struct pcs_record *record);
+
 void pcs_selector_free(struct pcs_selector *selector);
 
 #endif

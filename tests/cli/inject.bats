@@ -256,3 +256,24 @@ END
     assert_equal "$(waits tid <out.pcs)" "1 30 1"
     assert_contains "$(<notes)" "filter after pcap-inject"
 }
+
+@test "--time counts the part of each wait that lies within it, in every tool" {
+    stream <<'END' | pcap-inject -q >waits.pcs
+0 out 1
+0 out 2
+0 out 3
+100 in 3
+250 in 2
+390 out 2
+500 out 3
+900 in 1
+900 in 2
+900 in 3
+END
+    local expected=$'1 200 1\n2 60 2' format
+    assert_equal "$(pcap-agg --time=0.2,0.4 --sort=tid --format=pcs waits.pcs | waits tid)" "$expected"
+    for format in pcs jsonl; do
+        pcap-cat --time=0.2,0.4 --format=$format waits.pcs | pcap-cat --format=pcs >part.pcs
+        assert_equal "$(waits tid <part.pcs)" "$expected"
+    done
+}

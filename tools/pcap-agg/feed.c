@@ -17,12 +17,10 @@ static void refuse(struct feed *feed, const struct pcs_error *error)
 
 static bool is_selected(struct feed *feed, const struct pcs_record *record)
 {
-    if (record->type == PCS_RECORD_SAMPLE)
-        return pcs_selector_takes(&feed->selector, record->sample.thread, record->time);
     struct pcs_error error;
     if (!pcs_selection_check(feed->selector.selection, feed->selector.dict, record, &error))
         refuse(feed, &error);
-    return !feed->refused;
+    return !feed->refused && pcs_selector_takes_record(&feed->selector, record);
 }
 
 const struct pcs_record *feed_next(struct feed *feed)
@@ -30,8 +28,13 @@ const struct pcs_record *feed_next(struct feed *feed)
     const struct pcs_record *record;
     while (feed->input && !feed->refused && (record = pcs_input_next(feed->input))) {
         feed->began = true;
-        if (!feed->selector.selection || is_selected(feed, record))
+        if (!feed->selector.selection)
             return record;
+        if (is_selected(feed, record)) {
+            feed->selected = *record;
+            pcs_selector_trim(&feed->selector, &feed->selected);
+            return &feed->selected;
+        }
     }
     return NULL;
 }

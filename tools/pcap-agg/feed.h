@@ -9,6 +9,7 @@ struct feed {
     const struct settings *settings;
     struct pcs_input *input; /* NULL if it could not be opened */
     struct pcs_selector selector;
+    struct pcs_record selected;
     bool began;   /* it held at least the start of a recording */
     bool refused; /* a profile could not use it */
 };

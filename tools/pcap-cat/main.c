@@ -50,13 +50,8 @@ static bool keeps(void *context, const struct pcs_dict *dict, const struct pcs_r
     if (record->type == PCS_RECORD_BEGIN) {
         pcs_selector_free(selector);
         *selector = (struct pcs_selector){.selection = &settings->selection, .dict = dict};
-    } else if (record->type == PCS_RECORD_SAMPLE) {
-        return pcs_selector_takes(selector, record->sample.thread, record->time);
-    } else if (record->type == PCS_RECORD_SWITCH) {
-        return pcs_selector_takes(selector, record->context_switch.thread, record->time);
     }
-    return record->type != PCS_RECORD_TICK ||
-           pcs_selection_takes_time(&settings->selection, record->time);
+    return pcs_selector_takes_record(selector, record);
 }
 
 /* Without this, pcap-inject would take a thread whose switches were left out for one that waited.
@@ -77,6 +72,7 @@ static bool pass(void *context, struct pcs_record *record, struct pcs_writer *wr
                  struct pcs_error *error)
 {
     const struct settings *settings = context;
+    pcs_selector_trim(&settings->selector, record);
     if (record->type != PCS_RECORD_INFO && record->type != PCS_RECORD_EVENT)
         record->time = pcs_selection_end(&settings->selection, record->time);
     return pcs_selection_check(&settings->selection, pcs_writer_dict(writer), record, error) &&

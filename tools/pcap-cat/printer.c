@@ -55,10 +55,6 @@ static bool is_selected(struct printer *printer, const struct pcs_record *record
     if (pcs_selection_takes_all(printer->selector.selection))
         return true;
     switch (record->type) {
-    case PCS_RECORD_SAMPLE:
-        return pcs_selector_takes(&printer->selector, record->sample.thread, record->time);
-    case PCS_RECORD_SWITCH:
-        return pcs_selector_takes(&printer->selector, record->context_switch.thread, record->time);
     case PCS_RECORD_COMM:
         return takes_task(printer, record->comm.pid, record->comm.tid, record->time);
     case PCS_RECORD_FORK:
@@ -66,10 +62,8 @@ static bool is_selected(struct printer *printer, const struct pcs_record *record
         return takes_task(printer, record->fork.pid, record->fork.tid, record->time);
     case PCS_RECORD_MMAP2:
         return takes_task(printer, record->mmap2.pid, record->mmap2.tid, record->time);
-    case PCS_RECORD_TICK:
-        return pcs_selection_takes_time(printer->selector.selection, record->time);
     default:
-        return true;
+        return pcs_selector_takes_record(&printer->selector, record);
     }
 }
 
@@ -98,6 +92,7 @@ void printer_put(struct printer *printer, const struct pcs_record *given)
     follow(printer, &record);
     if (!record_type_name(record.type) || !is_selected(printer, &record))
         return;
+    pcs_selector_trim(&printer->selector, &record);
     if (record.type == PCS_RECORD_END)
         record.time = pcs_selection_end(printer->selector.selection, record.time);
     printer->print(printer, &record);
