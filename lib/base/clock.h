@@ -8,11 +8,16 @@
 #define PCS_MILLISECOND UINT64_C(1000000)
 #define PCS_SECOND UINT64_C(1000000000)
 
+static inline uint64_t pcs_nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * PCS_SECOND + (uint64_t)time.tv_nsec;
+}
+
 static inline uint64_t pcs_clock_read(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * PCS_SECOND + (uint64_t)now.tv_nsec;
+    return pcs_nanoseconds(now);
 }
 
 static inline uint64_t pcs_clock_now(void)

@@ -10,6 +10,7 @@
 #include <ctype.h>
 #include <linux/hw_breakpoint.h>
 
+#include "base/text.h"
 #include "capture/event_parts.h"
 #include "perfabi/names.h"
 #include "perfabi/tracepoint.h"
@@ -23,11 +24,6 @@ struct spec {
     const char *modifiers;
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* A copy of the next `length` bytes, which are then skipped. */
 static char *take(struct pcs_events *events, const char **text, size_t length)
 {
@@ -38,7 +34,7 @@ static char *take(struct pcs_events *events, const char **text, size_t length)
 static size_t base_length(const char *text)
 {
     size_t length = strcspn(text, "/,{}");
-    if (starts_with(text, BREAKPOINT) && text[length] == '/' &&
+    if (pcs_starts_with(text, BREAKPOINT) && text[length] == '/' &&
         isdigit((unsigned char)text[length + 1]))
         length += 1 + strcspn(text + length + 1, "/,{}");
     return length;
@@ -63,7 +59,7 @@ static bool ends_in_modifiers(const char *base, const char *colon)
 {
     struct pcs_generic_event generic;
     const char *first = strchr(base, ':');
-    if (starts_with(base, BREAKPOINT))
+    if (pcs_starts_with(base, BREAKPOINT))
         return colon != first && colon[1 + strspn(colon + 1, "rwx")];
     if (colon != first || pcs_event_are_modifiers(colon + 1))
         return true;
@@ -240,7 +236,7 @@ static bool add_event(struct pcs_events *events, const char **text, struct pcs_e
     uint64_t type, config;
     if (!take_spec(events, text, &spec, error))
         return false;
-    if (starts_with(spec.base, BREAKPOINT))
+    if (pcs_starts_with(spec.base, BREAKPOINT))
         return add_breakpoint(events, &spec, error);
     if (pcs_generic_event_named(spec.base, &generic))
         return (generic.type == PERF_TYPE_SOFTWARE ? add_plain : add_on_cores)(

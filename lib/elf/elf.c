@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/vec.h"
 #include "elf/eh_frame.h"
+#include "elf/identity.h"
 
 enum {
     MAX_SEGMENTS = 4096,
@@ -31,17 +32,6 @@ struct pcs_elf {
     uint64_t read_count; /* it changes even through a const handle */
 };
 
-static char *hex_of(const uint8_t *bytes, size_t size)
-{
-    static const char digits[] = "0123456789abcdef";
-    char *text = pcs_alloc(size + 1, 2);
-    for (size_t i = 0; i < size; i++) {
-        text[2 * i] = digits[bytes[i] >> 4];
-        text[2 * i + 1] = digits[bytes[i] & 15];
-    }
-    return text;
-}
-
 static char *build_id_in_notes(const struct pcs_elf *elf, uint64_t offset, uint64_t size,
                                uint64_t alignment)
 {
@@ -56,7 +46,7 @@ static char *build_id_in_notes(const struct pcs_elf *elf, uint64_t offset, uint6
         if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
             memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0 && note.n_descsz > 0 &&
             note.n_descsz <= MAX_BUILD_ID_BYTES)
-            return hex_of(bytes + value, note.n_descsz);
+            return pcs_identity_text(bytes + value, note.n_descsz);
     }
     return NULL;
 }
@@ -224,7 +214,7 @@ const char *pcs_elf_content_hash(struct pcs_elf *elf)
         return NULL;
     XXH128_canonical_t hash;
     XXH128_canonicalFromHash(&hash, XXH3_128bits_digest(&state));
-    elf->content_hash = hex_of(hash.digest, sizeof hash.digest);
+    elf->content_hash = pcs_identity_text(hash.digest, sizeof hash.digest);
     return elf->content_hash;
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "elf/identity.h"
 #include "elf/image.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
@@ -127,19 +128,6 @@ static char *actual_folder_of(const struct pcs_elf *elf)
     return folder_of(path);
 }
 
-/* Kernels and perf.data keep only 20 bytes of an id, and old ones pad a shorter id with zeros. */
-static bool is_same_build_id(const char *wanted, const char *actual)
-{
-    enum {
-        KEPT_DIGITS = 40
-    };
-    if (!actual || strlen(wanted) != KEPT_DIGITS)
-        return actual && strcmp(wanted, actual) == 0;
-    size_t digits = PCS_MIN(strlen(actual), KEPT_DIGITS);
-    return strncmp(wanted, actual, digits) == 0 &&
-           strspn(wanted + digits, "0") == KEPT_DIGITS - digits;
-}
-
 /* A debug file has the build-id too, but its segments no longer say where the code was. */
 static bool has_lost_its_code(const struct pcs_elf *elf)
 {
@@ -157,7 +145,7 @@ static bool is_the_binary(const struct hunt *hunt, struct pcs_elf *candidate)
         const char *hash = pcs_elf_content_hash(candidate);
         return hash && strcmp(hash, hunt->content_hash) == 0;
     }
-    return (!hunt->build_id || is_same_build_id(hunt->build_id, pcs_elf_build_id(candidate))) &&
+    return (!hunt->build_id || pcs_build_id_matches(hunt->build_id, pcs_elf_build_id(candidate))) &&
            !has_lost_its_code(candidate);
 }
 

@@ -19,7 +19,6 @@ enum pcs_encoding {
     PCS_ENCODING_MATCH, /* the prediction, a step beyond the highest value so far, or a literal */
     PCS_ENCODING_BACK,  /* the distance back from the row's own id */
     PCS_ENCODING_TEXT,  /* no integers, but NUL-terminated strings */
-    PCS_ENCODING_COUNT,
 };
 
 /* MATCH spends one bit on telling its cases apart. */

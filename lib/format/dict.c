@@ -133,13 +133,6 @@ uint32_t pcs_dict_add(struct pcs_dict *dict, enum pcs_kind kind, const void *ent
     return table->count - 1;
 }
 
-uint32_t pcs_dict_stack_end(const struct pcs_dict *dict, pcs_stack_id stack)
-{
-    while (stack >= PCS_FIRST_STACK)
-        stack = pcs_dict_stack(dict, stack)->parent;
-    return stack;
-}
-
 uint32_t pcs_dict_ppid(const struct pcs_dict *dict, pcs_thread_id thread)
 {
     const struct pcs_thread *entry = pcs_dict_thread(dict, thread);

@@ -113,9 +113,6 @@ PCS_DICT_ACCESSORS(thread, PCS_KIND_THREAD)
 PCS_DICT_ACCESSORS(region, PCS_KIND_REGION)
 PCS_DICT_ACCESSORS(branch, PCS_KIND_BRANCH)
 
-/* Why the stack ends where it does: an enum pcs_stack_end. It walks the whole stack. */
-uint32_t pcs_dict_stack_end(const struct pcs_dict *dict, pcs_stack_id stack);
-
 /* The pid of the thread's parent process, or PCS_UNKNOWN. */
 uint32_t pcs_dict_ppid(const struct pcs_dict *dict, pcs_thread_id thread);
 

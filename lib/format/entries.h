@@ -80,6 +80,12 @@ struct pcs_frame {
     pcs_source_id source;
 };
 
+/* A byte of the instruction that the frame stands for, which is what names are looked up by. */
+static inline uint64_t pcs_frame_instruction(const struct pcs_frame *frame)
+{
+    return frame->offset - (frame->flags & PCS_FRAME_RETURN ? 1 : 0);
+}
+
 /* The lowest stack ids are empty stacks. Every stack ends in one, which says why it ends there. */
 enum pcs_stack_end {
     PCS_STACK_UNSTATED,  /* no call graph was recorded, or its source does not say */

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "base/file.h"
+#include "elf/identity.h"
 #include "ingest/kallsyms.h"
 #include "resolve/resolver.h"
 
@@ -59,7 +60,7 @@ char *pcs_kernel_names_map(struct pcs_kernel_names *names, const struct pcs_perf
         names->anchor = pcs_strdup(mmap->path + strlen(PCS_KERNEL_PATH));
         names->anchor_address = mmap->pgoff;
         if (mmap->build_id_size)
-            names->build_id = pcs_build_id_text(mmap->build_id, mmap->build_id_size);
+            names->build_id = pcs_identity_text(mmap->build_id, mmap->build_id_size);
     }
     return pcs_strdup(PCS_KERNEL_PATH);
 }
@@ -84,7 +85,7 @@ static char *running_build_id(void)
             const uint8_t *bytes = pcs_cursor_bytes(&in, (size + 3) / 4 * 4);
             if (name && bytes && type == NT_GNU_BUILD_ID && name_size == 4 &&
                 memcmp(name, "GNU", 4) == 0)
-                build_id = pcs_build_id_text(bytes, size);
+                build_id = pcs_identity_text(bytes, size);
         }
     }
     pcs_buffer_free(&notes);

@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "elf/identity.h"
 #include "ingest/perf_clock.h"
 
 enum {
@@ -48,32 +49,13 @@ void pcs_machine_add_event(struct pcs_machine *machine, const struct perf_event_
     }
 }
 
-char *pcs_build_id_text(const uint8_t *bytes, size_t size)
-{
-    static const char digits[] = "0123456789abcdef";
-    char *text = pcs_alloc(2 * size + 1, 1);
-    for (size_t i = 0; i < size; i++) {
-        text[2 * i] = digits[bytes[i] >> 4];
-        text[2 * i + 1] = digits[bytes[i] & 15];
-    }
-    return text;
-}
-
-bool pcs_build_id_matches(const char *stated, const char *actual)
-{
-    if (!actual || strncmp(stated, actual, strlen(actual)) != 0)
-        return false;
-    const char *rest = stated + strlen(actual);
-    return rest[strspn(rest, "0")] == 0;
-}
-
 void pcs_machine_add_build_id(struct pcs_machine *machine, const char *path, const uint8_t *bytes,
                               size_t size)
 {
     uint32_t id = pcs_strings_add(&machine->paths, path);
     PCS_VEC_EXTEND(&machine->build_ids, (size_t)id + 1);
     char **known = &machine->build_ids.items[id];
-    char *text = pcs_build_id_text(bytes, size);
+    char *text = pcs_identity_text(bytes, size);
     /* Two files had this path, and nothing says which of them a mapping is of. */
     if (*known && strcmp(*known, text) != 0)
         *text = 0;

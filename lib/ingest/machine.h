@@ -45,15 +45,4 @@ uint64_t pcs_machine_wall_time(const struct pcs_machine *machine, uint64_t time)
  */
 bool pcs_machine_is_later(const struct pcs_machine *machine, struct timespec time);
 
-/* In lower case. The caller frees it. */
-PCS_NEVER_NULL char *pcs_build_id_text(const uint8_t *bytes, size_t size);
-
-/* perf used to pad every build-id to 20 bytes with zeros, so `stated` may be longer. */
-bool pcs_build_id_matches(const char *stated, const char *actual);
-
-static inline uint64_t pcs_nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * PCS_SECOND + (uint64_t)time.tv_nsec;
-}
-
 #endif

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "elf/identity.h"
 
 /* How a candidate was reached, which decides how much of the record it must match. */
 enum route {

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "elf/identity.h"
 #include "elf/locate.h"
 #include "ingest/mapped_file.h"
 #include "ingest/object_names.h"
@@ -140,7 +141,7 @@ uint64_t pcs_objects_identify(struct pcs_objects *objects, const struct pcs_perf
     };
     const struct pcs_mapping mapping = {mmap->start, mmap->start + mmap->len, mmap->pgoff,
                                         &backing};
-    char *own = mmap->build_id_size ? pcs_build_id_text(mmap->build_id, mmap->build_id_size) : NULL;
+    char *own = mmap->build_id_size ? pcs_identity_text(mmap->build_id, mmap->build_id_size) : NULL;
     const char *stated = own ? own : pcs_machine_build_id(machine, mmap->path);
     if (stated && (own || !pcs_mapped_file_was_replaced(machine, &backing, stated))) {
         backing.identity_kind = PCS_IDENTITY_BUILD_ID;

@@ -33,7 +33,7 @@ void pcs_ingest_name_frame(void *context, uint32_t pid, uint64_t address, struct
         pcs_jit_names_fill(ingest->jit_names, pid, address, frame);
     } else {
         struct pcs_object *object = object_to_name(ingest, pid, address, frame->module);
-        uint64_t offset = frame->offset - (frame->flags & PCS_FRAME_RETURN ? 1 : 0);
+        uint64_t offset = pcs_frame_instruction(frame);
         if (object)
             frame->symbol = pcs_object_hit_code(object, dict, offset);
     }

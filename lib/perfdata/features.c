@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "perfabi/tracepoint.h"
 #include "perfdata/catalog.h"
 #include "perfdata/layout.h"
@@ -146,7 +147,7 @@ static void read_formats(struct pcs_catalog *catalog, const char *system, struct
     for (uint32_t count = pcs_cursor_u32(in); count && !in->overrun; count--) {
         char *format = keep_rest(catalog, pcs_cursor_split(in, pcs_cursor_u64(in)));
         uint64_t id;
-        if (!pcs_tracepoint_id(format, &id) || strncmp(format, label, strlen(label)) != 0)
+        if (!pcs_tracepoint_id(format, &id) || !pcs_starts_with(format, label))
             continue;
         const char *name = format + strlen(label);
         remember(&catalog->format_of_tracepoint, id, format);

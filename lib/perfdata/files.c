@@ -261,8 +261,7 @@ static bool read_input(struct file *file, struct pcs_perfdata_files *files, stru
     if (got < PIPE_HEADER_SIZE)
         return give_nothing(files, (uint64_t)got);
     if (S_ISREG(status.st_mode))
-        files->catalog->origin.modified =
-            (uint64_t)status.st_mtim.tv_sec * PCS_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+        files->catalog->origin.modified = pcs_nanoseconds(status.st_mtim);
 
     uint64_t header_size = pcs_perf_word((struct pcs_perf_words){head, 2}, 1);
     if (header_size == PIPE_HEADER_SIZE) {

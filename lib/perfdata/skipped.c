@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "perfabi/record.h"
 #include "perfdata/layout.h"
 
@@ -46,7 +47,7 @@ void pcs_skipped_tell(const struct pcs_skipped *skipped, const struct pcs_notes 
                  traces[skipped->trace_kind < PCS_COUNT(traces) ? skipped->trace_kind : 0]);
     if (skipped->unknown_records)
         pcs_note(notes, "skipped %" PRIu64 " record%s of an unknown type, such as %" PRIu32,
-                 skipped->unknown_records, skipped->unknown_records == 1 ? "" : "s",
+                 skipped->unknown_records, pcs_plural(skipped->unknown_records),
                  skipped->unknown_type);
     if (skipped->counts)
         pcs_note(notes,

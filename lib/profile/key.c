@@ -141,42 +141,38 @@ static uint32_t mispredict(const struct pcs_view *view)
     return flags & PCS_BRANCH_PREDICTED ? pcs_label(view->labels, "N") : 0;
 }
 
-#define RULE(name, type, keep, help)                                                               \
+#define RULE(name, type, keep)                                                                     \
     {                                                                                              \
-#name, help, name, PCS_VALUE_##type, keep                                                  \
+#name, name, PCS_VALUE_##type, keep                                                        \
     }
 
 // clang-format off
 static const struct pcs_key_rule rules[PCS_KEY_COUNT] = {
-    [PCS_KEY_SYMBOL] = RULE(symbol, TEXT, PCS_KEEP_SYMBOL, "the function that holds the instruction"),
-    [PCS_KEY_DSO] = RULE(dso, TEXT, PCS_KEEP_MODULE, "its executable or library"),
-    [PCS_KEY_SRCLINE] = RULE(srcline, TEXT, PCS_KEEP_LINE, "its source file and line"),
-    [PCS_KEY_CALLCHAIN] = RULE(callchain, CHAIN, PCS_KEEP_STACK, "the stack, with inlined frames"),
-    [PCS_KEY_COMM] = RULE(comm, TEXT, PCS_KEEP_COMM, "the thread's name"),
-    [PCS_KEY_PID] = RULE(pid, NUMBER, PCS_KEEP_PID, "the process"),
-    [PCS_KEY_TID] = RULE(tid, NUMBER, PCS_KEEP_TID, "the thread"),
-    [PCS_KEY_PPID] = RULE(ppid, NUMBER, PCS_KEEP_PPID, "the parent process"),
-    [PCS_KEY_ANCESTRY] = RULE(ancestry, CHAIN, PCS_KEEP_ANCESTRY, "the process and its ancestors"),
-    [PCS_KEY_CPU] = RULE(cpu, NUMBER, PCS_KEEP_CPU, "the CPU"),
-    [PCS_KEY_DCACHELINE] = RULE(dcacheline, TEXT, PCS_KEEP_ORIGIN | PCS_KEEP_CACHE_LINE,
-                                "the data's cache line, and how it is shared"),
+    [PCS_KEY_SYMBOL] = RULE(symbol, TEXT, PCS_KEEP_SYMBOL),
+    [PCS_KEY_DSO] = RULE(dso, TEXT, PCS_KEEP_MODULE),
+    [PCS_KEY_SRCLINE] = RULE(srcline, TEXT, PCS_KEEP_LINE),
+    [PCS_KEY_CALLCHAIN] = RULE(callchain, CHAIN, PCS_KEEP_STACK),
+    [PCS_KEY_COMM] = RULE(comm, TEXT, PCS_KEEP_COMM),
+    [PCS_KEY_PID] = RULE(pid, NUMBER, PCS_KEEP_PID),
+    [PCS_KEY_TID] = RULE(tid, NUMBER, PCS_KEEP_TID),
+    [PCS_KEY_PPID] = RULE(ppid, NUMBER, PCS_KEEP_PPID),
+    [PCS_KEY_ANCESTRY] = RULE(ancestry, CHAIN, PCS_KEEP_ANCESTRY),
+    [PCS_KEY_CPU] = RULE(cpu, NUMBER, PCS_KEEP_CPU),
+    [PCS_KEY_DCACHELINE] = RULE(dcacheline, TEXT, PCS_KEEP_ORIGIN | PCS_KEEP_CACHE_LINE),
     [PCS_KEY_SYMBOL_DADDR] = RULE(symbol_daddr, TEXT,
-                                  PCS_KEEP_ORIGIN | PCS_KEEP_MAPPING | PCS_KEEP_VARIABLE,
-                                  "the data's variable and offset, or else its mapping"),
-    [PCS_KEY_DSO_DADDR] = RULE(dso_daddr, TEXT, PCS_KEEP_ORIGIN | PCS_KEEP_MAPPING,
-                               "the data's file or mapping"),
-    [PCS_KEY_FIELD] = RULE(field, TEXT, PCS_KEEP_ORIGIN | PCS_KEEP_FIELD, "the data's field"),
-    [PCS_KEY_OP] = RULE(op, TEXT, PCS_KEEP_ORIGIN | PCS_KEEP_OP | PCS_KEEP_DATA_SRC,
-                        "load, store or update"),
-    [PCS_KEY_MEM] = RULE(mem, TEXT, PCS_KEEP_DATA_SRC, "where the data came from"),
-    [PCS_KEY_SNOOP] = RULE(snoop, TEXT, PCS_KEEP_DATA_SRC, "what other caches answered"),
-    [PCS_KEY_TLB] = RULE(tlb, TEXT, PCS_KEEP_DATA_SRC, "how the address was translated"),
-    [PCS_KEY_LOCKED] = RULE(locked, TEXT, PCS_KEEP_DATA_SRC, "whether the access was locked"),
-    [PCS_KEY_STATE] = RULE(state, TEXT, PCS_KEEP_STATE, "why the thread was off its CPU"),
-    [PCS_KEY_WAKER] = RULE(waker, TEXT, PCS_KEEP_WAKER, "the thread and function that woke it"),
-    [PCS_KEY_SYMBOL_FROM] = RULE(symbol_from, TEXT, PCS_KEEP_BRANCH, "where a branch came from"),
-    [PCS_KEY_SYMBOL_TO] = RULE(symbol_to, TEXT, PCS_KEEP_BRANCH, "where it went"),
-    [PCS_KEY_MISPREDICT] = RULE(mispredict, TEXT, PCS_KEEP_BRANCH, "whether it was mispredicted"),
+                                  PCS_KEEP_ORIGIN | PCS_KEEP_MAPPING | PCS_KEEP_VARIABLE),
+    [PCS_KEY_DSO_DADDR] = RULE(dso_daddr, TEXT, PCS_KEEP_ORIGIN | PCS_KEEP_MAPPING),
+    [PCS_KEY_FIELD] = RULE(field, TEXT, PCS_KEEP_ORIGIN | PCS_KEEP_FIELD),
+    [PCS_KEY_OP] = RULE(op, TEXT, PCS_KEEP_ORIGIN | PCS_KEEP_OP | PCS_KEEP_DATA_SRC),
+    [PCS_KEY_MEM] = RULE(mem, TEXT, PCS_KEEP_DATA_SRC),
+    [PCS_KEY_SNOOP] = RULE(snoop, TEXT, PCS_KEEP_DATA_SRC),
+    [PCS_KEY_TLB] = RULE(tlb, TEXT, PCS_KEEP_DATA_SRC),
+    [PCS_KEY_LOCKED] = RULE(locked, TEXT, PCS_KEEP_DATA_SRC),
+    [PCS_KEY_STATE] = RULE(state, TEXT, PCS_KEEP_STATE),
+    [PCS_KEY_WAKER] = RULE(waker, TEXT, PCS_KEEP_WAKER),
+    [PCS_KEY_SYMBOL_FROM] = RULE(symbol_from, TEXT, PCS_KEEP_BRANCH),
+    [PCS_KEY_SYMBOL_TO] = RULE(symbol_to, TEXT, PCS_KEEP_BRANCH),
+    [PCS_KEY_MISPREDICT] = RULE(mispredict, TEXT, PCS_KEEP_BRANCH),
 };
 // clang-format on
 
@@ -188,11 +184,6 @@ const struct pcs_key_rule *pcs_key_rule(enum pcs_key key)
 const char *pcs_key_name(enum pcs_key key)
 {
     return rules[key].name;
-}
-
-const char *pcs_key_help(enum pcs_key key)
-{
-    return rules[key].help;
 }
 
 enum pcs_value_type pcs_key_type(enum pcs_key key)

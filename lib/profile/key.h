@@ -57,7 +57,6 @@ enum pcs_value_type {
 };
 
 const char *pcs_key_name(enum pcs_key key);
-const char *pcs_key_help(enum pcs_key key); /* a few words, no full stop */
 enum pcs_value_type pcs_key_type(enum pcs_key key);
 
 /* Distinct keys, in the user's order. */

@@ -13,7 +13,7 @@ struct pcs_view {
 };
 
 struct pcs_key_rule {
-    const char *name, *help;
+    const char *name;
     /*
      * 0 for unknown; otherwise a label, a call, or one more than a number, as `type` says. For
      * dcacheline it is the line.

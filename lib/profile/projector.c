@@ -113,7 +113,7 @@ static pcs_frame_id project_frame(struct pcs_projector *projector, pcs_frame_id 
     const struct pcs_frame *frame = pcs_dict_frame(projector->from, id);
     pcs_symbol_id symbol = frame->symbol;
     if (!symbol) {
-        uint64_t offset = frame->offset - (frame->flags & PCS_FRAME_RETURN ? 1 : 0);
+        uint64_t offset = pcs_frame_instruction(frame);
         symbol = pcs_late_names_find(projector->names, frame->module, offset, false);
     }
     struct pcs_frame copy = {

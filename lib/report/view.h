@@ -3,6 +3,7 @@
 #define PCS_REPORT_VIEW_H
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "report/report.h"
 
 struct pcs_view {
@@ -30,12 +31,6 @@ void pcs_view_value(struct pcs_view *view, struct pcs_buffer *out, const struct 
 
 /* What stands for an unknown value of the key, where something must. */
 const char *pcs_unknown_label(enum pcs_key key);
-
-/* The "s" of a plural. */
-static inline const char *pcs_plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 bool pcs_table_is_timed(const struct pcs_table *table);
 

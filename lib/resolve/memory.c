@@ -2,25 +2,22 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 enum {
     MAX_SEGMENT_GAP = 2 << 20, /* linkers align segments to a huge page at most */
     MAX_PIECES = 8,            /* of code or .bss, which mprotect and madvise split */
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* A private mapping of /dev/zero, for one, is anonymous memory. */
 static enum pcs_region_kind memory_kind(const char *path, bool shared)
 {
-    if (starts_with(path, "[heap"))
+    if (pcs_starts_with(path, "[heap"))
         return PCS_REGION_HEAP;
-    if (starts_with(path, "[stack"))
+    if (pcs_starts_with(path, "[stack"))
         return PCS_REGION_STACK;
-    if (!*path || strcmp(path, "//anon") == 0 || starts_with(path, "[anon") ||
-        starts_with(path, "/anon_hugepage") || strcmp(path, "/dev/zero") == 0 ||
+    if (!*path || strcmp(path, "//anon") == 0 || pcs_starts_with(path, "[anon") ||
+        pcs_starts_with(path, "/anon_hugepage") || strcmp(path, "/dev/zero") == 0 ||
         strcmp(path, "/dev/zero (deleted)") == 0)
         return shared ? PCS_REGION_FILE : PCS_REGION_ANONYMOUS;
     return *path == '[' ? PCS_REGION_SPECIAL : PCS_REGION_FILE;
@@ -53,7 +50,7 @@ bool pcs_memory_is_jit(const struct pcs_backing *backing)
         return true;
     /* Some runtimes map their code twice, to write it in one place and run it in another. */
     return !*backing->identity &&
-           (starts_with(backing->path, "/memfd:") || starts_with(backing->path, "/SYSV"));
+           (pcs_starts_with(backing->path, "/memfd:") || pcs_starts_with(backing->path, "/SYSV"));
 }
 
 pcs_module_id pcs_memory_jit_module(struct pcs_dict *dict, uint32_t space)
@@ -154,7 +151,7 @@ static void set_file_identity(struct pcs_region *region, const struct pcs_backin
         region->inode = backing->inode;
         region->generation = backing->generation;
         /* A SysV segment has its id in place of an inode, on the device of memfds and their kin. */
-        if (starts_with(backing->path, "/SYSV"))
+        if (pcs_starts_with(backing->path, "/SYSV"))
             region->major = PCS_UNKNOWN;
         return;
     }

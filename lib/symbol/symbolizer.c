@@ -120,7 +120,7 @@ static pcs_source_id add_lines(struct pcs_symbolizer *symbolizer)
 static void look_up(struct pcs_symbolizer *symbolizer, const struct pcs_frame *frame,
                     bool wants_lines, struct pcs_symtab_entry *function)
 {
-    uint64_t offset = frame->offset - (frame->flags & PCS_FRAME_RETURN ? 1 : 0);
+    uint64_t offset = pcs_frame_instruction(frame);
     struct pcs_module_files *files;
     for (int tries = 2;
          tries-- && (files = pcs_modules_files(&symbolizer->modules, frame->module));) {

@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/text.h"
 
 #define FIRST_AFTER (500 * PCS_MILLISECOND)
 #define AGAIN_AFTER (100 * PCS_MILLISECOND)
@@ -60,7 +61,7 @@ void progress_add(struct progress *progress, uint64_t bytes)
         /* The cursor goes back, so that a message overwrites the line. */
         fprintf(stderr, "%s: %.0f%% of %zu file%s" ERASE_LINE "\r", progress->tool,
                 pcs_percent(progress->done, progress->total), progress->files,
-                progress->files == 1 ? "" : "s");
+                pcs_plural(progress->files));
         progress->due = now + AGAIN_AFTER;
         progress->shown = true;
     }

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "base/text.h"
 #include "format/limits.h"
 #include "waits.h"
 
@@ -111,11 +112,6 @@ static void put_epoch(struct injector *injector, const struct pcs_record *record
     pcs_dict_free(shelter);
 }
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void sum_up(const struct injector *injector)
 {
     const struct recording *recording = &injector->recording;
@@ -131,12 +127,12 @@ static void sum_up(const struct injector *injector)
     if (tally->cut_short)
         pcs_cli_note(injector->cli,
                      "loss or damage ended %" PRIu64 " wait%s early, so off-cpu time is too low",
-                     tally->cut_short, plural(tally->cut_short));
+                     tally->cut_short, pcs_plural(tally->cut_short));
     if (tally->ended_by_sample)
         pcs_cli_note(injector->cli,
                      "%" PRIu64 " wait%s had no switch-in record, so off-cpu time includes "
                      "the running until the thread's next sample",
-                     tally->ended_by_sample, plural(tally->ended_by_sample));
+                     tally->ended_by_sample, pcs_plural(tally->ended_by_sample));
     if (recording->time_without_stack > recording->time / 100)
         pcs_cli_note(injector->cli, "%.0f%% of the off-cpu time has an unknown stack",
                      pcs_percent(recording->time_without_stack, recording->time));
