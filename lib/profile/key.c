@@ -3,113 +3,113 @@
 #include "profile/data_source.h"
 #include "profile/key_table.h"
 
-static uint32_t symbol(const struct pcs_view *view)
+static uint32_t symbol(const struct pcs_cell_view *view)
 {
     return pcs_label_symbol(view->labels, view->cell.frame);
 }
 
-static uint32_t dso(const struct pcs_view *view)
+static uint32_t dso(const struct pcs_cell_view *view)
 {
     return pcs_label_dso(view->labels, view->cell.frame);
 }
 
-static uint32_t srcline(const struct pcs_view *view)
+static uint32_t srcline(const struct pcs_cell_view *view)
 {
     return pcs_label_srcline(view->labels, pcs_dict_frame(view->dict, view->cell.frame)->source);
 }
 
-static uint32_t callchain(const struct pcs_view *view)
+static uint32_t callchain(const struct pcs_cell_view *view)
 {
     return pcs_label_stack(view->labels, PCS_CHAIN_OF_NAMES, view->cell.callers, view->cell.frame);
 }
 
-static uint32_t comm(const struct pcs_view *view)
+static uint32_t comm(const struct pcs_cell_view *view)
 {
     return pcs_label_string(view->labels, pcs_dict_thread(view->dict, view->cell.thread)->comm);
 }
 
 /* Here and below, PCS_UNKNOWN wraps around to 0. */
-static uint32_t pid(const struct pcs_view *view)
+static uint32_t pid(const struct pcs_cell_view *view)
 {
     return view->cell.thread ? pcs_dict_thread(view->dict, view->cell.thread)->pid + 1 : 0;
 }
 
-static uint32_t tid(const struct pcs_view *view)
+static uint32_t tid(const struct pcs_cell_view *view)
 {
     return view->cell.thread ? pcs_dict_thread(view->dict, view->cell.thread)->tid + 1 : 0;
 }
 
-static uint32_t ppid(const struct pcs_view *view)
+static uint32_t ppid(const struct pcs_cell_view *view)
 {
     return pcs_dict_ppid(view->dict, view->cell.thread) + 1;
 }
 
-static uint32_t ancestry(const struct pcs_view *view)
+static uint32_t ancestry(const struct pcs_cell_view *view)
 {
     return pcs_label_ancestry(view->labels, view->cell.thread);
 }
 
-static uint32_t cpu(const struct pcs_view *view)
+static uint32_t cpu(const struct pcs_cell_view *view)
 {
     return view->cell.cpu + 1;
 }
 
-static uint32_t dcacheline(const struct pcs_view *view)
+static uint32_t dcacheline(const struct pcs_cell_view *view)
 {
     return view->detail->line;
 }
 
-static uint32_t dso_daddr(const struct pcs_view *view)
+static uint32_t dso_daddr(const struct pcs_cell_view *view)
 {
     return view->detail->region ? pcs_label_mapping(view->labels, view->detail->region) : 0;
 }
 
-static uint32_t symbol_daddr(const struct pcs_view *view)
+static uint32_t symbol_daddr(const struct pcs_cell_view *view)
 {
     uint32_t name = pcs_label_variable(view->labels, view->detail->variable, view->detail->offset);
     return name ? name : dso_daddr(view);
 }
 
-static uint32_t field(const struct pcs_view *view)
+static uint32_t field(const struct pcs_cell_view *view)
 {
     return pcs_label_string(view->labels, view->detail->field);
 }
 
-static uint32_t op(const struct pcs_view *view)
+static uint32_t op(const struct pcs_cell_view *view)
 {
     const char *word = pcs_word(PCS_WORDS_OP, view->detail->op);
     return pcs_label(view->labels, word ? word : pcs_data_src_other_op(view->detail->data_src));
 }
 
-static uint32_t mem(const struct pcs_view *view)
+static uint32_t mem(const struct pcs_cell_view *view)
 {
     pcs_data_src_level(&view->labels->text, view->detail->data_src);
     return pcs_label_text(view->labels);
 }
 
-static uint32_t snoop(const struct pcs_view *view)
+static uint32_t snoop(const struct pcs_cell_view *view)
 {
     pcs_data_src_snoop(&view->labels->text, view->detail->data_src);
     return pcs_label_text(view->labels);
 }
 
-static uint32_t tlb(const struct pcs_view *view)
+static uint32_t tlb(const struct pcs_cell_view *view)
 {
     pcs_data_src_tlb(&view->labels->text, view->detail->data_src);
     return pcs_label_text(view->labels);
 }
 
-static uint32_t locked(const struct pcs_view *view)
+static uint32_t locked(const struct pcs_cell_view *view)
 {
     return pcs_label(view->labels, pcs_data_src_locked(view->detail->data_src));
 }
 
-static uint32_t state(const struct pcs_view *view)
+static uint32_t state(const struct pcs_cell_view *view)
 {
     return pcs_label(view->labels, pcs_word(PCS_WORDS_STATE, view->detail->state));
 }
 
-static uint32_t waker(const struct pcs_view *view)
+static uint32_t waker(const struct pcs_cell_view *view)
 {
     if (!view->detail->peer)
         return 0;
@@ -123,17 +123,17 @@ static uint32_t waker(const struct pcs_view *view)
     return pcs_label_text(labels);
 }
 
-static uint32_t symbol_from(const struct pcs_view *view)
+static uint32_t symbol_from(const struct pcs_cell_view *view)
 {
     return pcs_label_symbol(view->labels, pcs_dict_branch(view->dict, view->detail->branch)->from);
 }
 
-static uint32_t symbol_to(const struct pcs_view *view)
+static uint32_t symbol_to(const struct pcs_cell_view *view)
 {
     return pcs_label_symbol(view->labels, pcs_dict_branch(view->dict, view->detail->branch)->to);
 }
 
-static uint32_t mispredict(const struct pcs_view *view)
+static uint32_t mispredict(const struct pcs_cell_view *view)
 {
     uint32_t flags = pcs_dict_branch(view->dict, view->detail->branch)->flags;
     if (flags & PCS_BRANCH_MISPREDICTED)

@@ -5,7 +5,7 @@
 #include "profile/labels.h"
 
 /* A cell as a key sees it. For --children, `frame` and `callers` move up the stack. */
-struct pcs_view {
+struct pcs_cell_view {
     struct pcs_labels *labels;
     const struct pcs_dict *dict;
     struct pcs_cell_key cell;
@@ -18,7 +18,7 @@ struct pcs_key_rule {
      * 0 for unknown; otherwise a label, a call, or one more than a number, as `type` says. For
      * dcacheline it is the line.
      */
-    uint32_t (*value)(const struct pcs_view *view);
+    uint32_t (*value)(const struct pcs_cell_view *view);
     enum pcs_value_type type;
     uint32_t keep; /* enum pcs_keep */
 };

@@ -114,7 +114,7 @@ static int compare_accesses(const void *left, const void *right)
 
 /* Sorts the line's accesses, and sums those that read alike. */
 static void list_accesses(struct summarizer *summarizer, uint32_t line,
-                          struct pcs_evidence *evidence)
+                          struct pcs_line_evidence *evidence)
 {
     const struct pcs_buckets *buckets = &summarizer->accesses;
     summarizer->sighted.count = 0;
@@ -144,7 +144,7 @@ static void list_accesses(struct summarizer *summarizer, uint32_t line,
 }
 
 static void list_meetings(struct summarizer *summarizer, uint32_t line,
-                          struct pcs_evidence *evidence)
+                          struct pcs_line_evidence *evidence)
 {
     const struct pcs_buckets *buckets = &summarizer->meetings;
     summarizer->met.count = 0;
@@ -232,7 +232,7 @@ static const char *identify(struct summarizer *summarizer, uint32_t line)
 static void summarize(struct summarizer *summarizer, uint32_t line)
 {
     const struct pcs_line_state *state = &summarizer->lines->states.items[line];
-    struct pcs_evidence evidence = {.gaps = &state->gaps};
+    struct pcs_line_evidence evidence = {.gaps = &state->gaps};
     list_accesses(summarizer, line, &evidence);
     list_meetings(summarizer, line, &evidence);
 

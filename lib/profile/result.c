@@ -24,7 +24,7 @@ struct builder {
     const struct pcs_store *store;
     struct owned_result *owner;
     struct pcs_labels labels;
-    struct pcs_rows sums;
+    struct pcs_row_sums sums;
 
     uint32_t *event_tables;
     struct pcs_table *tables;
@@ -313,7 +313,8 @@ static void build(struct builder *builder)
                     options->lines);
     make_tables(builder);
     count_shortfalls(builder);
-    pcs_rows_sum(&builder->sums, builder->store, builder->event_tables, options, &builder->labels);
+    pcs_row_sums_fill(&builder->sums, builder->store, builder->event_tables, options,
+                      &builder->labels);
     int line_position = pcs_keys_find(builder->keys, PCS_KEY_DCACHELINE);
     if (line_position >= 0)
         summarize_lines(builder, (size_t)line_position);
@@ -325,7 +326,7 @@ static void build(struct builder *builder)
         lay_out_passages(builder);
 
     pcs_labels_free(&builder->labels);
-    pcs_rows_free(&builder->sums);
+    pcs_row_sums_free(&builder->sums);
     free(builder->event_tables);
     free(builder->line_ranks);
     free(builder->row_places);

@@ -15,11 +15,11 @@ struct crossing {
 };
 
 struct summer {
-    struct pcs_rows *rows;
+    struct pcs_row_sums *rows;
     const struct pcs_store *store;
     const uint32_t *tables;
     const struct pcs_profile_options *options;
-    struct pcs_view view;
+    struct pcs_cell_view view;
     uint32_t values[1 + PCS_KEY_COUNT];
     PCS_VEC(uint32_t) stack_cells; /* for each of rows->stacks, in order: a cell that has it */
 
@@ -95,7 +95,7 @@ static void list_crossings(struct summer *summer, uint32_t own_row)
 
 static void add_stack(struct summer *summer, uint32_t row, const struct pcs_cell *cell)
 {
-    struct pcs_rows *rows = summer->rows;
+    struct pcs_row_sums *rows = summer->rows;
     struct pcs_stack_key key = {
         .row = row,
         .call = pcs_label_stack(summer->view.labels, PCS_CHAIN_OF_SITES, cell->key.callers,
@@ -132,7 +132,7 @@ static void add_cell(struct summer *summer, const struct pcs_cell *cell)
                      &cell->cost);
 }
 
-static uint32_t table_of(const struct pcs_rows *rows, uint32_t row)
+static uint32_t table_of(const struct pcs_row_sums *rows, uint32_t row)
 {
     return *(const uint32_t *)pcs_set_key(&rows->keys, row);
 }
@@ -140,7 +140,7 @@ static uint32_t table_of(const struct pcs_rows *rows, uint32_t row)
 /* By row, whether it reaches `passage_limit`, with room for rounding. The caller frees it. */
 static bool *find_large_rows(const struct summer *summer)
 {
-    const struct pcs_rows *rows = summer->rows;
+    const struct pcs_row_sums *rows = summer->rows;
     PCS_VEC(double) totals = {0};
     for (uint32_t row = 1; row <= rows->keys.count; row++) {
         PCS_VEC_EXTEND(&totals, (size_t)table_of(rows, row) + 1);
@@ -180,11 +180,12 @@ static void list_passages(struct summer *summer)
     free(large);
 }
 
-void pcs_rows_sum(struct pcs_rows *rows, const struct pcs_store *store, const uint32_t *tables,
-                  const struct pcs_profile_options *options, struct pcs_labels *labels)
+void pcs_row_sums_fill(struct pcs_row_sums *rows, const struct pcs_store *store,
+                       const uint32_t *tables, const struct pcs_profile_options *options,
+                       struct pcs_labels *labels)
 {
     const size_t key_size = (1 + options->keys.count) * sizeof(uint32_t);
-    *rows = (struct pcs_rows){
+    *rows = (struct pcs_row_sums){
         .keys.key_size = key_size,
         .stacks.key_size = sizeof(struct pcs_stack_key),
     };
@@ -211,7 +212,7 @@ void pcs_rows_sum(struct pcs_rows *rows, const struct pcs_store *store, const ui
     PCS_VEC_FREE(&summer.places);
 }
 
-void pcs_rows_free(struct pcs_rows *rows)
+void pcs_row_sums_free(struct pcs_row_sums *rows)
 {
     pcs_set_free(&rows->keys);
     PCS_VEC_FREE(&rows->sums);

@@ -21,7 +21,7 @@ struct pcs_row_passage {
 };
 
 /* Each vector is indexed by the ids of the set before it. */
-struct pcs_rows {
+struct pcs_row_sums {
     struct pcs_set keys; /* arrays of uint32_t: the table, and then each key's value */
     PCS_VEC(struct pcs_row_sum) sums;
     struct pcs_set stacks; /* of struct pcs_stack_key */
@@ -30,8 +30,9 @@ struct pcs_rows {
 };
 
 /* `tables` gives each event's table, or 0 to leave it out. */
-void pcs_rows_sum(struct pcs_rows *rows, const struct pcs_store *store, const uint32_t *tables,
-                  const struct pcs_profile_options *options, struct pcs_labels *labels);
-void pcs_rows_free(struct pcs_rows *rows);
+void pcs_row_sums_fill(struct pcs_row_sums *rows, const struct pcs_store *store,
+                       const uint32_t *tables, const struct pcs_profile_options *options,
+                       struct pcs_labels *labels);
+void pcs_row_sums_free(struct pcs_row_sums *rows);
 
 #endif

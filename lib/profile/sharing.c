@@ -19,7 +19,7 @@ struct usage {
 };
 
 struct trial {
-    const struct pcs_evidence *evidence;
+    const struct pcs_line_evidence *evidence;
     struct pcs_map threads; /* to indexes in `usages` */
     struct usage *usages;
 };
@@ -153,7 +153,7 @@ static uint64_t company_of(const struct trial *trial, uint64_t bytes)
 
 static uint32_t assign_groups(const struct trial *trial)
 {
-    const struct pcs_evidence *evidence = trial->evidence;
+    const struct pcs_line_evidence *evidence = trial->evidence;
     uint64_t involved = 0;
     for (size_t i = 0; i < evidence->meeting_count; i++) {
         const struct pcs_meeting *meeting = &evidence->meetings[i];
@@ -177,7 +177,7 @@ static uint32_t assign_groups(const struct trial *trial)
 }
 
 /* Samples need not say whether they read or wrote. */
-static bool has_reads(const struct pcs_evidence *evidence)
+static bool has_reads(const struct pcs_line_evidence *evidence)
 {
     for (size_t i = 0; i < evidence->access_count; i++)
         if (evidence->accesses[i].reads)
@@ -188,7 +188,7 @@ static bool has_reads(const struct pcs_evidence *evidence)
 /* The verdict from the meetings, which come too often to be chance; unknown if they give none. */
 static void judge_meetings(struct pcs_line *line, struct trial *trial)
 {
-    const struct pcs_evidence *evidence = trial->evidence;
+    const struct pcs_line_evidence *evidence = trial->evidence;
     const struct pcs_gaps *gaps = evidence->gaps;
     double met[CONFLICT_COUNT] = {0}, firm_false = 0;
     measure_usages(trial);
@@ -216,7 +216,7 @@ static void judge_meetings(struct pcs_line *line, struct trial *trial)
 }
 
 static enum pcs_sharing judge_without_meetings(const struct pcs_line *line,
-                                               const struct pcs_evidence *evidence)
+                                               const struct pcs_line_evidence *evidence)
 {
     const struct pcs_gaps *gaps = evidence->gaps;
     uint64_t reads = 0, writes = 0;
@@ -236,7 +236,7 @@ static enum pcs_sharing judge_without_meetings(const struct pcs_line *line,
                                                                   : PCS_SHARING_UNKNOWN;
 }
 
-void pcs_sharing_judge(struct pcs_line *line, const struct pcs_evidence *evidence)
+void pcs_sharing_judge(struct pcs_line *line, const struct pcs_line_evidence *evidence)
 {
     if (evidence->access_count == 1) { /* most lines, so they are spared the map */
         line->threads = evidence->accesses[0].tid != PCS_UNKNOWN;

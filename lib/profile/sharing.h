@@ -10,7 +10,7 @@ struct pcs_meeting {
     struct pcs_meeting_counts counts;
 };
 
-struct pcs_evidence {
+struct pcs_line_evidence {
     struct pcs_line_access *accesses;
     size_t access_count;
     const struct pcs_meeting *meetings;
@@ -19,6 +19,6 @@ struct pcs_evidence {
 };
 
 /* Sets the line's `threads`, its verdict and all that goes with it, and each access's `group`. */
-void pcs_sharing_judge(struct pcs_line *line, const struct pcs_evidence *evidence);
+void pcs_sharing_judge(struct pcs_line *line, const struct pcs_line_evidence *evidence);
 
 #endif

@@ -233,7 +233,7 @@ static struct pcs_scope *find_scope(struct pcs_debuginfo *debuginfo, struct unit
 
 /* False if a name is missing, which leaves the chain of no use. */
 static bool add_callers(struct pcs_line_table *table, struct pcs_scope *scope,
-                        struct pcs_lines *lines)
+                        struct pcs_source_lines *lines)
 {
     for (; scope; scope = pcs_scope_parent(scope)) {
         if (!scope->is_inlined)
@@ -242,7 +242,7 @@ static bool add_callers(struct pcs_line_table *table, struct pcs_scope *scope,
         if (!scope->name)
             return false;
         lines->chain.items[lines->chain.count - 1].inlined = scope->name;
-        PCS_VEC_PUSH(&lines->chain, (struct pcs_line){
+        PCS_VEC_PUSH(&lines->chain, (struct pcs_source_line){
                                         .file = pcs_line_table_file(table, scope->call_file),
                                         .number = scope->call_line,
                                     });
@@ -251,11 +251,11 @@ static bool add_callers(struct pcs_line_table *table, struct pcs_scope *scope,
 }
 
 void pcs_debuginfo_lines(struct pcs_debuginfo *debuginfo, uint64_t address, bool with_inlined,
-                         struct pcs_lines *lines)
+                         struct pcs_source_lines *lines)
 {
     lines->chain.count = 0;
     struct unit *unit = find_unit(debuginfo, address);
-    struct pcs_line line = {0};
+    struct pcs_source_line line = {0};
     if (!unit || !pcs_line_table_find(lines_of(debuginfo, unit), address, &line))
         return;
     PCS_VEC_PUSH(&lines->chain, line);

@@ -23,7 +23,7 @@ void pcs_debuginfo_free(struct pcs_debuginfo *debuginfo);
 
 /* Replaces `lines`, with none if the address has none. */
 void pcs_debuginfo_lines(struct pcs_debuginfo *debuginfo, uint64_t address, bool with_inlined,
-                         struct pcs_lines *lines);
+                         struct pcs_source_lines *lines);
 
 /* The name of the function that holds the address, not demangled; or NULL. */
 const char *pcs_debuginfo_function(struct pcs_debuginfo *debuginfo, uint64_t address);

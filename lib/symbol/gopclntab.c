@@ -221,17 +221,17 @@ bool pcs_gopclntab_function(const struct pcs_gopclntab *table, uint64_t address,
     return function->name && value_at(table, &found, FUNCTION_LINES, address) != NONE;
 }
 
-static struct pcs_line line_at(const struct pcs_gopclntab *table, const struct function *function,
-                               uint64_t address)
+static struct pcs_source_line line_at(const struct pcs_gopclntab *table,
+                                      const struct function *function, uint64_t address)
 {
     int32_t file = value_at(table, function, FUNCTION_FILES, address);
     int32_t number = value_at(table, function, FUNCTION_LINES, address);
     if (file < 0 || number < 0)
-        return (struct pcs_line){0};
+        return (struct pcs_source_line){0};
     uint64_t slot = (uint64_t)u32_at(table, function->at + FUNCTION_UNIT) + (uint64_t)file;
     uint32_t name = u32_at(table, table->header[HEADER_UNITS] + 4 * slot);
-    return (struct pcs_line){.file = string_at(table, HEADER_FILES, name),
-                             .number = (uint32_t)number};
+    return (struct pcs_source_line){.file = string_at(table, HEADER_FILES, name),
+                                    .number = (uint32_t)number};
 }
 
 static uint64_t pcdata_field(const struct pcs_gopclntab *table, uint64_t index)
@@ -269,7 +269,7 @@ static const char *read_call(const struct pcs_gopclntab *table, const struct fun
 }
 
 static bool add_callers(const struct pcs_gopclntab *table, const struct function *function,
-                        uint64_t address, struct pcs_lines *lines)
+                        uint64_t address, struct pcs_source_lines *lines)
 {
     uint64_t tree = inline_tree(table, function), field = pcdata_field(table, PCDATA_INLINE_INDEX);
     int32_t index, inner = INT32_MAX;
@@ -284,13 +284,13 @@ static bool add_callers(const struct pcs_gopclntab *table, const struct function
 }
 
 void pcs_gopclntab_lines(const struct pcs_gopclntab *table, uint64_t address, bool with_inlined,
-                         struct pcs_lines *lines)
+                         struct pcs_source_lines *lines)
 {
     lines->chain.count = 0;
     struct function function;
     if (!find_function(table, address, &function))
         return;
-    struct pcs_line line = line_at(table, &function, address);
+    struct pcs_source_line line = line_at(table, &function, address);
     if (!line.file)
         return;
     PCS_VEC_PUSH(&lines->chain, line);

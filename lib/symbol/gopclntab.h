@@ -24,6 +24,6 @@ PCS_MUST_CHECK bool pcs_gopclntab_function(const struct pcs_gopclntab *table, ui
 
 /* Replaces `lines`, with none if the address has none. */
 void pcs_gopclntab_lines(const struct pcs_gopclntab *table, uint64_t address, bool with_inlined,
-                         struct pcs_lines *lines);
+                         struct pcs_source_lines *lines);
 
 #endif

@@ -313,7 +313,8 @@ const char *pcs_line_table_file(struct pcs_line_table *table, uint64_t number)
     return file->path;
 }
 
-bool pcs_line_table_find(struct pcs_line_table *table, uint64_t address, struct pcs_line *line)
+bool pcs_line_table_find(struct pcs_line_table *table, uint64_t address,
+                         struct pcs_source_line *line)
 {
     /* Functions that the linker folded into one each keep their sequence. It kept the first. */
     const struct pcs_range *sequence = pcs_ranges_find_first(&table->sequences, address);

@@ -20,7 +20,7 @@ void pcs_line_table_free(struct pcs_line_table *table);
 
 /* Fills `file` and `number`. */
 PCS_MUST_CHECK bool pcs_line_table_find(struct pcs_line_table *table, uint64_t address,
-                                        struct pcs_line *line);
+                                        struct pcs_source_line *line);
 
 /* The path with that number, as in DW_AT_call_file; or NULL. It lasts as long as the table. */
 const char *pcs_line_table_file(struct pcs_line_table *table, uint64_t number);

@@ -90,7 +90,7 @@ bool pcs_module_function(struct pcs_module_files *files, uint64_t offset, bool m
 }
 
 void pcs_module_lines(struct pcs_module_files *files, uint64_t offset, bool with_inlined,
-                      struct pcs_lines *lines)
+                      struct pcs_source_lines *lines)
 {
     lines->chain.count = 0;
     uint64_t address;

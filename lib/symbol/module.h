@@ -27,7 +27,7 @@ PCS_MUST_CHECK bool pcs_module_function(struct pcs_module_files *files, uint64_t
 
 /* Replaces `lines` with those of the byte at `offset`, from DWARF or from Go's own table. */
 void pcs_module_lines(struct pcs_module_files *files, uint64_t offset, bool with_inlined,
-                      struct pcs_lines *lines);
+                      struct pcs_source_lines *lines);
 
 /*
  * Whether the answers since the last call hold. They do not if they were read from a file that has

@@ -28,7 +28,7 @@ struct pcs_symbolizer {
     struct pcs_symbolizer_options options;
     struct pcs_modules modules;
     struct pcs_dict *dict;
-    struct pcs_lines lines;
+    struct pcs_source_lines lines;
     struct pcs_buffer scratch;
 
     /* These hold ids, and so last for one epoch. */
@@ -107,7 +107,7 @@ static pcs_source_id add_lines(struct pcs_symbolizer *symbolizer)
 {
     pcs_source_id id = 0;
     for (size_t i = symbolizer->lines.chain.count; i-- > 0;) {
-        const struct pcs_line *line = &symbolizer->lines.chain.items[i];
+        const struct pcs_source_line *line = &symbolizer->lines.chain.items[i];
         struct pcs_source source = {.caller = id, .line = line->number};
         source.function = add_owned(symbolizer, line->inlined, true);
         source.file = add_owned(symbolizer, line->file, false);

@@ -11,7 +11,7 @@ enum {
 
 /* The first failure sticks, and later operations work on zeros until the loop notices. */
 struct evaluator {
-    const struct pcs_machine *machine;
+    const struct pcs_unwind_machine *machine;
     const uint64_t *cfa;
     uint64_t stack[MAX_DEPTH];
     size_t depth;
@@ -214,8 +214,8 @@ static size_t run(struct evaluator *evaluator, const Dwarf_Op *ops, size_t count
 }
 
 enum pcs_evaluation pcs_expression_evaluate(const Dwarf_Op *ops, size_t count,
-                                            const struct pcs_machine *machine, const uint64_t *cfa,
-                                            uint64_t *value)
+                                            const struct pcs_unwind_machine *machine,
+                                            const uint64_t *cfa, uint64_t *value)
 {
     struct evaluator evaluator = {.machine = machine, .cfa = cfa};
     size_t index = 0;

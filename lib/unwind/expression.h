@@ -17,7 +17,7 @@ enum pcs_evaluation {
  * defines it. DW_OP_stack_value and DW_OP_regx describe locations, and are left to the caller.
  */
 enum pcs_evaluation pcs_expression_evaluate(const Dwarf_Op *ops, size_t count,
-                                            const struct pcs_machine *machine, const uint64_t *cfa,
-                                            uint64_t *value);
+                                            const struct pcs_unwind_machine *machine,
+                                            const uint64_t *cfa, uint64_t *value);
 
 #endif

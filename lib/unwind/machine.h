@@ -32,7 +32,7 @@ enum pcs_dwarf_register {
 /* As bits: the registers that a function must give back as it found them. */
 #define PCS_DWARF_PRESERVED (1U << PCS_DWARF_RBX | 1U << PCS_DWARF_RBP | 0xfU << PCS_DWARF_R12)
 
-struct pcs_machine {
+struct pcs_unwind_machine {
     uint64_t registers[PCS_DWARF_REGISTERS];
     uint32_t known; /* a bit for each register whose value above is true */
     bool is_return; /* rip is a return address, not the next instruction to run */
@@ -42,19 +42,20 @@ struct pcs_machine {
     size_t stack_size;
 };
 
-static inline bool pcs_machine_knows(const struct pcs_machine *machine, uint64_t number)
+static inline bool pcs_machine_knows(const struct pcs_unwind_machine *machine, uint64_t number)
 {
     return number < PCS_DWARF_REGISTERS && machine->known >> number & 1;
 }
 
-static inline void pcs_machine_set(struct pcs_machine *machine, unsigned number, uint64_t value)
+static inline void pcs_machine_set(struct pcs_unwind_machine *machine, unsigned number,
+                                   uint64_t value)
 {
     machine->registers[number] = value;
     machine->known |= 1U << number;
 }
 
 /* Reads up to 8 bytes. False if they are not all in the copy of the stack. */
-static inline bool pcs_machine_read(const struct pcs_machine *machine, uint64_t address,
+static inline bool pcs_machine_read(const struct pcs_unwind_machine *machine, uint64_t address,
                                     size_t size, uint64_t *value)
 {
     uint64_t at = address - machine->stack_address;

@@ -87,7 +87,7 @@ struct pcs_rule pcs_row_compact(Dwarf_Frame *row)
     return rule;
 }
 
-static enum pcs_evaluation same_as(const struct pcs_machine *machine, uint64_t number,
+static enum pcs_evaluation same_as(const struct pcs_unwind_machine *machine, uint64_t number,
                                    uint64_t *value)
 {
     if (!pcs_machine_knows(machine, number))
@@ -96,7 +96,7 @@ static enum pcs_evaluation same_as(const struct pcs_machine *machine, uint64_t n
     return PCS_EVALUATION_DONE;
 }
 
-static enum pcs_evaluation restore(Dwarf_Frame *row, const struct pcs_machine *machine,
+static enum pcs_evaluation restore(Dwarf_Frame *row, const struct pcs_unwind_machine *machine,
                                    uint64_t cfa, unsigned number, uint64_t *value)
 {
     struct column column;
@@ -120,7 +120,7 @@ static enum pcs_evaluation restore(Dwarf_Frame *row, const struct pcs_machine *m
                                                                    : PCS_EVALUATION_NO_BYTES;
 }
 
-enum pcs_evaluation pcs_row_apply(Dwarf_Frame *row, struct pcs_machine *machine)
+enum pcs_evaluation pcs_row_apply(Dwarf_Frame *row, struct pcs_unwind_machine *machine)
 {
     Dwarf_Op *ops;
     size_t count;
@@ -131,7 +131,7 @@ enum pcs_evaluation pcs_row_apply(Dwarf_Frame *row, struct pcs_machine *machine)
     if (status != PCS_EVALUATION_DONE)
         return status;
 
-    struct pcs_machine caller = *machine;
+    struct pcs_unwind_machine caller = *machine;
     caller.known = 0;
     for (unsigned number = 0; number < PCS_DWARF_REGISTERS; number++) {
         status = restore(row, machine, cfa, number, &value);

@@ -9,6 +9,6 @@
 struct pcs_rule pcs_row_compact(Dwarf_Frame *row);
 
 /* Turns the machine's registers into its caller's. After a failure it is unchanged. */
-enum pcs_evaluation pcs_row_apply(Dwarf_Frame *row, struct pcs_machine *machine);
+enum pcs_evaluation pcs_row_apply(Dwarf_Frame *row, struct pcs_unwind_machine *machine);
 
 #endif

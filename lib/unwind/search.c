@@ -67,7 +67,7 @@ enum pcs_step pcs_search_step(struct pcs_walker *walker)
         !pcs_cfi_frame_size(walker->code->cfi, &search.function, walker->offset, &search.size))
         return PCS_STEP_NO_RULE;
 
-    const struct pcs_machine *machine = &walker->machine;
+    const struct pcs_unwind_machine *machine = &walker->machine;
     uint64_t rbp = machine->registers[PCS_DWARF_RSP] + search.size.bytes;
     for (; rbp - machine->stack_address < machine->stack_size; rbp += sizeof rbp) {
         struct pcs_walker caller = *walker;

@@ -22,7 +22,7 @@ void pcs_unwinder_free(struct pcs_unwinder *unwinder)
     free(unwinder);
 }
 
-static struct pcs_machine load_machine(const struct pcs_unwind_input *input)
+static struct pcs_unwind_machine load_machine(const struct pcs_unwind_input *input)
 {
     enum {
         NONE = PCS_DWARF_REGISTERS
@@ -34,7 +34,7 @@ static struct pcs_machine load_machine(const struct pcs_unwind_input *input)
         NONE,          NONE,          NONE,          NONE,          PCS_DWARF_R8,  PCS_DWARF_R9,
         PCS_DWARF_R10, PCS_DWARF_R11, PCS_DWARF_R12, PCS_DWARF_R13, PCS_DWARF_R14, PCS_DWARF_R15,
     };
-    struct pcs_machine machine = {.stack = input->stack, .stack_size = input->stack_size};
+    struct pcs_unwind_machine machine = {.stack = input->stack, .stack_size = input->stack_size};
     size_t count = (size_t)__builtin_popcountll(input->register_mask);
     struct pcs_cursor values = pcs_cursor_of(input->registers, count * sizeof(uint64_t));
     for (unsigned bit = 0; bit < PCS_COUNT(numbers); bit++) {

@@ -51,7 +51,7 @@ enum pcs_call pcs_walker_call(const struct pcs_walker *walker, uint64_t *target_
 /* Returns from a frame whose caller's stack pointer is `cfa`. */
 static enum pcs_step return_to(struct pcs_walker *walker, uint64_t cfa)
 {
-    struct pcs_machine *machine = &walker->machine;
+    struct pcs_unwind_machine *machine = &walker->machine;
     uint64_t rip;
     if (cfa - machine->registers[PCS_DWARF_RSP] - 1 >= MAX_FRAME_BYTES)
         return PCS_STEP_NO_RULE;
@@ -66,7 +66,7 @@ static enum pcs_step return_to(struct pcs_walker *walker, uint64_t cfa)
 
 static enum pcs_step step_compact(struct pcs_walker *walker)
 {
-    struct pcs_machine *machine = &walker->machine;
+    struct pcs_unwind_machine *machine = &walker->machine;
     const struct pcs_rule *rule = &walker->rule;
     if (!pcs_machine_knows(machine, rule->cfa_register))
         return rule->cfa_register == PCS_DWARF_RBP ? PCS_STEP_NEEDS_RBP : PCS_STEP_NO_RULE;
@@ -90,7 +90,7 @@ static enum pcs_step step_compact(struct pcs_walker *walker)
 
 static enum pcs_step step_general(struct pcs_walker *walker)
 {
-    struct pcs_machine *machine = &walker->machine;
+    struct pcs_unwind_machine *machine = &walker->machine;
     uint64_t rsp = machine->registers[PCS_DWARF_RSP];
     /* vfork takes its return address off the stack, so only outer frames must have a size. */
     uint64_t least_rsp = rsp + machine->is_return;
@@ -118,7 +118,7 @@ static enum pcs_step step_sigreturn(struct pcs_walker *walker)
         PCS_DWARF_R14, PCS_DWARF_R15, PCS_DWARF_RDI, PCS_DWARF_RSI, PCS_DWARF_RBP, PCS_DWARF_RBX,
         PCS_DWARF_RDX, PCS_DWARF_RAX, PCS_DWARF_RCX, PCS_DWARF_RSP, PCS_DWARF_RIP,
     };
-    struct pcs_machine *machine = &walker->machine;
+    struct pcs_unwind_machine *machine = &walker->machine;
     uint64_t saved = machine->registers[PCS_DWARF_RSP] + SIGCONTEXT_OFFSET;
     for (size_t i = 0; i < PCS_COUNT(order); i++) {
         uint64_t value;
@@ -174,7 +174,7 @@ static bool may_have_called_without_cfi(const struct pcs_walker *caller)
 
 static enum pcs_step step_frame_pointer(struct pcs_walker *walker, bool came_by_frame_pointer)
 {
-    struct pcs_machine *machine = &walker->machine;
+    struct pcs_unwind_machine *machine = &walker->machine;
     if (!machine->is_return && walker->code->cfi && step_frameless(walker))
         return PCS_STEP_TAKEN;
     if (!pcs_machine_knows(machine, PCS_DWARF_RBP))

@@ -17,7 +17,7 @@ struct pcs_walk {
 
 struct pcs_walker {
     struct pcs_walk *walk;
-    struct pcs_machine machine;
+    struct pcs_unwind_machine machine;
     const struct pcs_unwind_code *code; /* that holds rip */
     uint64_t offset;                    /* of rip, in its file */
     struct pcs_rule rule;

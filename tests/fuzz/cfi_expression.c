@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     }
 
     /* The input is the stack too, so that a read past its end is caught. */
-    struct pcs_machine machine = {
+    struct pcs_unwind_machine machine = {
         .stack = bytes, .stack_address = STACK_ADDRESS, .stack_size = size};
     for (unsigned number = 0; number < PCS_DWARF_REGISTERS; number++) {
         if (number != PCS_DWARF_RBX)

@@ -21,7 +21,8 @@ static void check_function(struct pcs_symtab *symtab, uint64_t offset, struct pc
         pcs_demangle(entry.name, PCS_DEMANGLE_FULLY, scratch);
 }
 
-static void check_lines(struct pcs_debuginfo *debuginfo, uint64_t address, struct pcs_lines *lines)
+static void check_lines(struct pcs_debuginfo *debuginfo, uint64_t address,
+                        struct pcs_source_lines *lines)
 {
     pcs_debuginfo_lines(debuginfo, address, true, lines);
     for (size_t i = 0; i < lines->chain.count; i++)
@@ -38,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     const struct pcs_elf_search search = {.symfs = "/nonexistent"};
     struct pcs_symtab *symtab = pcs_symtab_new(elf, NULL);
     struct pcs_debuginfo *debuginfo = pcs_debuginfo_new(&search, elf, "/fuzzed");
-    struct pcs_lines lines = {0};
+    struct pcs_source_lines lines = {0};
     struct pcs_buffer scratch = {0};
     for (uint64_t i = 0, offset = 0, address; i < LOOKUPS; i++, offset += 11) {
         struct pcs_symtab_entry variable;

@@ -59,10 +59,10 @@ static void check_address(const struct pcs_gopclntab *table, uint64_t address)
         (address - function.address >= function.size || strlen(function.name) == 0))
         abort();
 
-    struct pcs_lines lines = {0};
+    struct pcs_source_lines lines = {0};
     pcs_gopclntab_lines(table, address, true, &lines);
     for (size_t i = 0; i < lines.chain.count; i++) {
-        const struct pcs_line *line = &lines.chain.items[i];
+        const struct pcs_source_line *line = &lines.chain.items[i];
         bool is_inlined = line->inlined && strlen(line->inlined) > 0;
         if (is_inlined != (i + 1 < lines.chain.count) || (line->file && strlen(line->file) == 0))
             abort();

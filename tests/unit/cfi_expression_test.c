@@ -19,7 +19,7 @@ enum {
 static enum pcs_evaluation evaluate(uint64_t rip, Dwarf_Op *ops, size_t count, uint64_t *value)
 {
     static const uint64_t stack[] = {0x1122334455667788, 42};
-    struct pcs_machine machine = {
+    struct pcs_unwind_machine machine = {
         .stack = (const uint8_t *)stack, .stack_address = RSP, .stack_size = sizeof stack};
     pcs_machine_set(&machine, PCS_DWARF_RSP, RSP);
     pcs_machine_set(&machine, PCS_DWARF_RIP, rip);
