@@ -117,6 +117,15 @@ static void fill_entries(const struct pcs_table *table, const struct pcs_schema 
     }
 }
 
+/* For messages. */
+static const struct {
+    const char *name, *parts;
+} chains[PCS_KIND_COUNT] = {
+    [PCS_KIND_SOURCE] = {"chain of inlined calls", "lines"},
+    [PCS_KIND_STACK] = {"stack", "frames"},
+    [PCS_KIND_BRANCH] = {"list", "branches"},
+};
+
 static bool load_entries(struct pcs_definitions *definitions, enum pcs_kind kind,
                          const struct pcs_table *table, struct pcs_error *error)
 {
@@ -137,7 +146,8 @@ static bool load_entries(struct pcs_definitions *definitions, enum pcs_kind kind
             memset(entry, 0, size);
             depth = HOLE;
         } else if (depth > PCS_MAX_STACK_DEPTH && kind != PCS_KIND_THREAD) {
-            return PCS_FAIL(error, "a stack is over the limit of %d frames", PCS_MAX_STACK_DEPTH);
+            return PCS_FAIL(error, "a %s is over the limit of %d %s", chains[kind].name,
+                            PCS_MAX_STACK_DEPTH, chains[kind].parts);
         }
         PCS_VEC_PUSH(&definitions->depths[kind], depth);
     }

@@ -1,6 +1,7 @@
 #include "profile/labels.h"
 
 #include "base/file.h"
+#include "format/words.h"
 #include "profile/buckets.h"
 
 /* A pcs_site, with labels for its strings. */
@@ -115,6 +116,8 @@ uint32_t pcs_label_mapping(struct pcs_labels *labels, pcs_region_id region)
     const struct pcs_region *entry = pcs_dict_region(labels->dict, region);
     if (entry->kind < PCS_COUNT(kinds) && kinds[entry->kind])
         return pcs_label(labels, kinds[entry->kind]);
+    if (!pcs_word(PCS_WORDS_REGION_KIND, entry->kind))
+        return pcs_label(labels, "[unknown]"); /* from a later version */
     /* These are what the kernel calls memory from mmap(MAP_SHARED | MAP_ANONYMOUS). */
     const char *path = pcs_dict_string(labels->dict, entry->path);
     bool nameless = !*pcs_base_name(path) || strcmp(path, "//anon") == 0 ||

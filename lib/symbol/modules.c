@@ -108,6 +108,11 @@ static void count_sample(struct pcs_modules *modules, const struct pcs_sample *s
 {
     if (modules->is_uncounted[sample->event])
         return;
+    if (modules->is_reduced) {
+        const struct pcs_frame *frame = pcs_dict_frame(modules->dict, sample->frame);
+        modules->shortfall.has_reduced |= frame->module && !frame->symbol;
+        return;
+    }
     if (!modules->counted_event)
         modules->counted_event = sample->event + 1;
     modules->shortfall.has_mixed_events |= modules->counted_event != sample->event + 1;
@@ -160,11 +165,13 @@ void pcs_modules_count(struct pcs_modules *modules, const struct pcs_record *rec
     } else if (record->type == PCS_RECORD_EVENT) {
         modules->is_uncounted[record->event.id] =
             (record->event.flags & PCS_EVENT_AUXILIARY) || record->event.role == PCS_ROLE_WATCH;
+        modules->is_reduced = record->event.reduced_to != 0;
     } else if (record->type == PCS_RECORD_NAME) {
         state_of(modules, record->name.module)->is_named_later = true;
     } else if (pcs_ends_epoch(record)) {
         for (pcs_module_id id = 1; id < modules->states.count; id++)
             report_module(modules, id);
         modules->states.count = modules->accounts.count = 0;
+        modules->is_reduced &= record->type == PCS_RECORD_EPOCH;
     }
 }

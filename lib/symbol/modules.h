@@ -24,6 +24,7 @@ struct pcs_modules {
     struct pcs_shortfall shortfall; /* of the epochs that have ended */
     uint32_t counted_event;         /* one more than the id of the first */
     bool is_uncounted[PCS_MAX_EVENTS];
+    bool is_reduced; /* the recording is, so its frames have no offsets */
     PCS_VEC(struct pcs_module_state) states;
     PCS_VEC(uint32_t) accounts; /* by frame; they fit the CPU's cache, as frames do not */
 };

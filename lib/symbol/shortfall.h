@@ -38,6 +38,7 @@ struct pcs_shortfall {
     PCS_VEC(struct pcs_lacking_module) modules;
     struct pcs_amount total;
     bool has_mixed_events; /* whose weights do not add up, so shares go by samples */
+    bool has_reduced; /* code without names in a reduced stream, which is counted nowhere else */
 };
 
 /* The entry, added if it is new; valid until the next call. Past 256, the lightest gives way. */

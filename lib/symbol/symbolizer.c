@@ -147,7 +147,7 @@ static void copy_frame(void *context, struct pcs_copier *copier, void *entry)
                                            !pcs_dict_source(from, frame->source)->caller));
     struct pcs_symtab_entry function = {0};
     symbolizer->lines.chain.count = 0;
-    if (wants_name || wants_lines)
+    if ((wants_name || wants_lines) && !symbolizer->modules.is_reduced)
         look_up(symbolizer, frame, wants_lines, &function);
 
     if (wants_name && function.size && (function.name || !frame->symbol))
@@ -158,7 +158,7 @@ static void copy_frame(void *context, struct pcs_copier *copier, void *entry)
         frame->source = add_lines(symbolizer);
     else
         frame->source = pcs_copier_entry(copier, PCS_KIND_SOURCE, frame->source);
-    if (!frame->symbol)
+    if (!frame->symbol && !symbolizer->modules.is_reduced)
         pcs_modules_note_unnamed(&symbolizer->modules, frame->module);
 }
 

@@ -113,5 +113,6 @@ sys.stdout.buffer.write(cases.valid.spec_example())' | cmp - "$GOLDEN/valid/spec
         assert_json reports.json "length == ${#keys[@]}"' and all(.complete and
             (.events | length == 2 and all(.samples == ([.rows[].samples] | add))))'
         assert_json reports.json '[.[].events[].rows[] | .op, .state] | unique == [null]'
+        assert_json reports.json 'all(.[].events[].rows[]; .dso_daddr != "[anon]")'
     done
 }

@@ -275,3 +275,11 @@ END
     run -2 pcap-sym --debug-dir=/dev/null /dev/null
     assert_contains "$output" "not a folder"
 }
+
+@test "a reduced stream passes unchanged, with advice in place of blame for its binaries" {
+    echo '{"type":"sample","stack":[{"dso":"/bin/sh","offset":"0x5000"}]}' |
+        pcap-cat --format=pcs | pcap-agg --format=pcs >reduced.pcs
+    pcap-sym reduced.pcs 2>notes | pcap-agg | diff - <(pcap-agg reduced.pcs)
+    assert_contains "$(<notes)" "run pcap-sym before"
+    assert_lacks "$(<notes)" stripped
+}

@@ -71,4 +71,7 @@ void sym_note_shortfall(const struct pcs_cli *cli, const struct pcs_shortfall *s
 {
     note_names(cli, shortfall);
     note_debug_files(cli, shortfall);
+    if (shortfall->has_reduced)
+        pcs_cli_note(cli, "a reduced stream has no addresses left to name; run pcap-sym before "
+                          "pcap-agg --format=pcs");
 }
