@@ -81,16 +81,26 @@ static void set_parent(struct pcs_tasks *tasks, struct pcs_kin *child, struct pc
     free_if_unneeded(tasks, former);
 }
 
-/* Keeps a process that forks and exits for ever from leaving an endless line of ghosts. */
+/*
+ * Keeps a process that forks and exits for ever from leaving an endless line of ghosts. Each cut
+ * voids the memos of all descendants, so it waits until there are enough ghosts to repay that.
+ */
 static void shorten_ancestry(struct pcs_tasks *tasks, struct pcs_kin *ghost)
 {
+    size_t findable = tasks->by_tid.entries.count, ghosts = tasks->count - findable;
+    if (ghosts < findable / 2)
+        return;
     for (int kept = 1; kept < PCS_TASKS_DEAD_ANCESTORS; kept++) {
         ghost = pcs_kin_parent(ghost);
         if (!is_ghost(ghost))
             return;
     }
-    if (is_ghost(pcs_kin_parent(ghost)))
-        set_parent(tasks, ghost, pcs_kin_parent(pcs_kin_parent(ghost)));
+    /* The eldest stays, since it is the one whose descendants people ask for. */
+    struct pcs_kin *eldest = ghost;
+    while (is_ghost(pcs_kin_parent(eldest)))
+        eldest = pcs_kin_parent(eldest);
+    if (eldest != ghost)
+        set_parent(tasks, ghost, eldest);
 }
 
 /* The task has exited, and lingers no more. */

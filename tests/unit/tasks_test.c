@@ -73,11 +73,14 @@ TEST(dead_tasks_linger_and_are_then_freed)
 TEST(an_endless_relay_keeps_its_root_and_its_nearest_dead)
 {
     struct pcs_tasks *tasks = pcs_tasks_new();
+    size_t memos = 0;
     for (uint32_t pid = 2; pid <= DEEP; pid++) {
         pcs_tasks_fork(tasks, pid, pid, pid - 1, pid - 1);
-        if (pid > 2)
-            pcs_tasks_exit(tasks, pid - 1, pid - 1);
+        pcs_tasks_exit(tasks, pid - 1, pid - 1);
+        for (struct pcs_task *at = pcs_tasks_find(tasks, pid); at && !at->memo; at = at->parent)
+            at->memo = ++memos;
     }
+    assert_true(memos < 10 * DEEP); /* each is a dictionary entry to its owner */
     assert_true(pcs_tasks_count(tasks) < FEW);
     const struct pcs_task *task = pcs_tasks_find(tasks, DEEP);
     for (int i = 0; i < PCS_TASKS_DEAD_ANCESTORS; i++, task = task->parent)
