@@ -20,7 +20,7 @@ $(BUILD)/tests/%_replay: $$(call fuzz_objects,$$*) $(call objects,tests/replay/m
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(TEST_LIBS) $(LDLIBS)
 
-check: $(FUZZERS:%=$(BUILD)/tests/%_replay)
+check: $(patsubst tests/fuzz/%.c,$(BUILD)/tests/%_replay,$(call chosen,tests/fuzz/*.c))
 
 fuzz: $(FUZZERS:%=fuzz-%)
 

@@ -1,6 +1,8 @@
 # The tests. `make test` installs what they need; `make check` does not, and takes ONLY=PATTERN.
 
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*_test.c))
+chosen = $(shell printf '%s\n' $(wildcard $(1)) | grep -E -e '$(ONLY)')
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(call chosen,tests/unit/*_test.c))
 TEST_SUPPORT := $(BUILD)/libsupport.a
 TEST_LIBS := -lcmocka -ljansson $(BINARY_LIBS) $(COMMON_LIBS)
 
