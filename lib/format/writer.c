@@ -9,6 +9,10 @@ enum {
     DEFINITION_ROWS = 1 << 16,
     DEFINITION_BYTES = 1 << 20,
 
+    /* A recording's first blocks are small and double, so that a cut leaves part of a short one. */
+    FIRST_BLOCK_RECORDS = 512,
+    EARLY_RECORDS = 8192,
+
     /*
      * When an epoch should end. These lie far below the format's limits, since pcap-sym adds to
      * each epoch. Threads come and go, so they have a low bound of their own; the records that must
@@ -36,6 +40,7 @@ struct pcs_writer {
     struct pcs_header header; /* of the next block */
 
     uint64_t epoch_records, epoch_time, time;
+    uint64_t flushed_records; /* of this recording */
 
     /* The recording's events, to restate, with their strings in a dictionary that lasts. */
     PCS_VEC(struct pcs_record) events;
@@ -132,6 +137,7 @@ static bool flush(struct pcs_writer *writer, struct pcs_error *error)
                 return false;
         }
     }
+    writer->flushed_records += writer->batch.order.count;
     return pcs_batch_drain(&writer->batch, &writer->payload, error) && write_block(writer, error);
 }
 
@@ -153,7 +159,7 @@ static void begin_epoch(struct pcs_writer *writer)
 static void begin_recording(struct pcs_writer *writer)
 {
     writer->header = (struct pcs_header){0};
-    writer->time = writer->events.count = 0;
+    writer->time = writer->flushed_records = writer->events.count = 0;
     pcs_dict_clear(writer->event_dict);
     begin_epoch(writer);
 }
@@ -163,6 +169,14 @@ static void save_event(struct pcs_writer *writer, struct pcs_record event)
     event.extra_count = 0;
     pcs_copier_record(writer->saver, &event);
     PCS_VEC_PUSH(&writer->events, event);
+}
+
+static bool block_is_full(const struct pcs_writer *writer)
+{
+    if (pcs_batch_is_full(&writer->batch))
+        return true;
+    return writer->flushed_records < EARLY_RECORDS &&
+           writer->batch.order.count >= PCS_MAX(writer->flushed_records, FIRST_BLOCK_RECORDS);
 }
 
 static bool put(struct pcs_writer *writer, const struct pcs_record *record, struct pcs_error *error)
@@ -186,7 +200,7 @@ static bool put(struct pcs_writer *writer, const struct pcs_record *record, stru
     pcs_batch_add(&writer->batch, record);
     writer->epoch_records++;
     writer->time = PCS_MAX(writer->time, record->time);
-    if (record->type == PCS_RECORD_END || pcs_batch_is_full(&writer->batch))
+    if (record->type == PCS_RECORD_END || block_is_full(writer))
         return flush(writer, error);
     return true;
 }

@@ -153,3 +153,11 @@ END
     samples in.jsonl >samples.json
     assert_json samples.json '.[0] | .event == 0 and (.stack | map(.symbol)) == [null, "main"]'
 }
+
+@test "the first half of a short recording still holds samples" {
+    jq -nc 'range(3000) | {type: "sample", time: (. * .), pid: 7, period: .}' |
+        pcap-cat --format=pcs >whole.pcs
+    head -c $(($(wc -c <whole.pcs) / 2)) whole.pcs >half.pcs
+    run -3 --separate-stderr pcap-agg --format=json half.pcs
+    assert_json <(echo "$output") '.events[0].samples > 750'
+}
