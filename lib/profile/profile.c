@@ -123,6 +123,8 @@ static bool check_reduced(const struct pcs_profile *profile, const char *reduced
         kept |= PCS_KEY_BIT(pcs_key_named(word, length));
         word += length;
     }
+    if (kept & PCS_KEY_BIT(PCS_KEY_CALLCHAIN)) /* its innermost frame has these */
+        kept |= PCS_KEY_BIT(PCS_KEY_SYMBOL) | PCS_KEY_BIT(PCS_KEY_DSO);
     uint32_t lacking = needed & ~kept;
     if (lacking) {
         enum pcs_key key = __builtin_ctz(lacking);

@@ -167,3 +167,10 @@ END
     assert_equal "$(rows .weight,.latency --sort=dcacheline r.pcs)" '[41,20]'
     assert_equal "$(rows 'has("latency")' --sort=pid r.pcs)" '[false]'
 }
+
+@test "a stream reduced to callchain still tells symbol and dso" {
+    jq -nc '["f", "a"], ["f", "b"], [null, "a"] | {stack: [{symbol: .[0], dso: .[1]}, {symbol: "main"}]}' |
+        write r.pcs
+    pcap-agg --format=pcs --sort=callchain r.pcs >reduced.pcs
+    assert_equal "$(rows .dso,.symbol --sort=dso,symbol reduced.pcs | xargs)" '[a,f] [a,null] [b,f]'
+}
