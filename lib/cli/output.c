@@ -124,6 +124,11 @@ int pcs_output_level(const struct pcs_output *output)
     return output->level;
 }
 
+bool pcs_output_has_begun(const struct pcs_output *output)
+{
+    return output->started;
+}
+
 bool pcs_output_is_terminal(const struct pcs_output *output)
 {
     return isatty(output->fd);

@@ -36,6 +36,7 @@ struct pcs_sink pcs_output_sink(struct pcs_output *output);
 /* The zstd level for a stream: that of -z, or else compressed for a regular file only. */
 int pcs_output_level(const struct pcs_output *output);
 
+bool pcs_output_has_begun(const struct pcs_output *output);
 bool pcs_output_is_terminal(const struct pcs_output *output);
 bool pcs_output_is_standard(const struct pcs_output *output);
 

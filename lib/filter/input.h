@@ -7,6 +7,9 @@
 
 struct pcs_input;
 
+/* The detail of the gap by which a filter tells the rest of the pipe of an input that failed. */
+#define PCS_INPUT_UNREADABLE "an input was unreadable"
+
 /* The operands, or just "-" if there are none. */
 const char *const *pcs_input_paths(const struct pcs_cli *cli, size_t *count);
 

@@ -52,7 +52,7 @@ static bool pass_failure(struct run *run)
             return false;
     }
     struct pcs_record gap = {.type = PCS_RECORD_GAP, .time = run->time};
-    gap.gap.detail = pcs_dict_add_string(pcs_writer_dict(run->writer), "an input was unreadable");
+    gap.gap.detail = pcs_dict_add_string(pcs_writer_dict(run->writer), PCS_INPUT_UNREADABLE);
     return pass(run, &gap) && pass_mark(run, PCS_RECORD_END);
 }
 

@@ -144,10 +144,12 @@ END
 
 @test "an unreadable input among good ones is visible downstream" {
     make_recording
-    run bash -c 'pcap-sym missing.pcs whole.pcs | pcap-agg --format=json >report.json
-        echo ${PIPESTATUS[*]}'
-    assert_equal "${lines[-1]}" "2 3"
-    assert_json report.json '.complete == false and .events[0].samples == 2'
+    for filter in pcap-sym "pcap-cat --format=jsonl"; do
+        run bash -c '$1 missing.pcs whole.pcs | pcap-cat --format=pcs |
+            pcap-agg --format=json >report.json; echo ${PIPESTATUS[*]}' - "$filter"
+        assert_equal "${lines[-1]}" "2 3 3"
+        assert_json report.json '.complete == false and .events[0].samples == 2'
+    done
 }
 
 @test "a filter on a pipe outlives one Ctrl-C, but not two" {

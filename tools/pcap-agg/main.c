@@ -61,7 +61,7 @@ static bool put_gap(struct pcs_writer *writer, struct pcs_error *error)
     if (!pcs_writer_mark(writer, PCS_RECORD_BEGIN, 0, error))
         return false;
     struct pcs_record record = {.type = PCS_RECORD_GAP, .gap.reason = PCS_DAMAGE_CORRUPT};
-    record.gap.detail = pcs_dict_add_string(pcs_writer_dict(writer), "an input was unreadable");
+    record.gap.detail = pcs_dict_add_string(pcs_writer_dict(writer), PCS_INPUT_UNREADABLE);
     return pcs_writer_put(writer, &record, error) &&
            pcs_writer_mark(writer, PCS_RECORD_END, 0, error);
 }

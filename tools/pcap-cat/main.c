@@ -111,6 +111,14 @@ static bool print_input(const struct settings *settings, struct pcs_input *input
     return ok;
 }
 
+/* JSON Lines need no end record, so without this a reader would take what came before as whole. */
+static bool print_failure(struct pcs_output *output, struct pcs_error *error)
+{
+    static const char lines[] = "{\"type\":\"gap\",\"detail\":\"" PCS_INPUT_UNREADABLE "\"}\n"
+                                "{\"type\":\"end\"}\n";
+    return pcs_output_write(output, lines, strlen(lines), error);
+}
+
 static enum pcs_exit print_inputs(const struct pcs_cli *cli, const struct settings *settings)
 {
     struct pcs_error error;
@@ -118,12 +126,17 @@ static enum pcs_exit print_inputs(const struct pcs_cli *cli, const struct settin
     size_t count;
     const char *const *paths = pcs_input_paths(cli, &count);
     struct pcs_output *output = pcs_output_open(cli, PCS_OUTPUT_TEXT, paths, count, &error);
-    bool ok = output != NULL;
+    bool ok = output != NULL, owes_gap = false;
     for (size_t i = 0; ok && i < count; i++) {
         struct pcs_input *input = open_either_input(cli, paths[i]);
         if (input && (settings->info || settings->check))
             pcs_input_ignore_loss(input);
         ok = !input || print_input(settings, input, output, &error);
+        owes_gap |= settings->format->print == print_jsonl && (!input || pcs_input_failed(input));
+        if (ok && owes_gap && pcs_output_has_begun(output)) {
+            ok = print_failure(output, &error);
+            owes_gap = false;
+        }
         enum pcs_exit closed = pcs_input_close(input);
         status = PCS_MAX(status, closed);
     }
