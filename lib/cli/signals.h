@@ -9,4 +9,7 @@
  */
 void pcs_signals_for_filter(void);
 
+/* The same for Ctrl-C, if an input that was named is a pipe. */
+void pcs_signals_for_input(int fd);
+
 #endif

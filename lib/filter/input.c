@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "cli/signals.h"
 
 /* A file can be damaged in thousands of places, and the first few tell the story. */
 enum {
@@ -34,6 +35,8 @@ int pcs_input_open_fd(const struct pcs_cli *cli, const char *path)
     bool is_standard = strcmp(path, "-") == 0;
     int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                          : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd >= 0 && !is_standard)
+        pcs_signals_for_input(fd);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         pcs_cli_error(cli, "%s: %m", pcs_input_name_of(path));

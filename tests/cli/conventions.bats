@@ -176,6 +176,19 @@ END
     assert_contains "$(cat report.txt)" count
 }
 
+@test "a pipe that is named is waited for like standard input" {
+    make_recording
+    mkfifo pipe
+    start env --default-signal=INT pcap-agg -o report.txt pipe </dev/null
+    {
+        await grep -q '^SigCgt:.*[2367abef]$' "/proc/$!/status"
+        kill -INT $!
+        cat whole.pcs
+    } >pipe
+    wait $!
+    assert_contains "$(cat report.txt)" count
+}
+
 @test "installed into a prefix, the tools need nothing of the source tree" {
     need_plain_build
     make -s -C "$ROOT" install BUILD="${BUILD#"$ROOT/"}" DESTDIR="$PWD/stage" PREFIX=/opt/p
