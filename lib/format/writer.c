@@ -11,7 +11,7 @@ enum {
 
     /* A recording's first blocks are small and double, so that a cut leaves part of a short one. */
     FIRST_BLOCK_RECORDS = 512,
-    EARLY_RECORDS = 8192,
+    EARLY_RECORDS = 2048,
 
     /*
      * When an epoch should end. These lie far below the format's limits, since pcap-sym adds to
