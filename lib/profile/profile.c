@@ -279,7 +279,9 @@ static void add_loss(struct pcs_profile *profile, const struct pcs_lost *lost)
 bool pcs_profile_add(struct pcs_profile *profile, const struct pcs_dict *dict,
                      const struct pcs_record *record, struct pcs_error *error)
 {
-    profile->now = PCS_MAX(profile->now, record->time);
+    /* These two come between recordings too, with the time of the one that ended. */
+    if (record->type != PCS_RECORD_PAUSE && record->type != PCS_RECORD_BEGIN)
+        profile->now = PCS_MAX(profile->now, record->time);
     switch (record->type) {
     case PCS_RECORD_SAMPLE:
         add_sample(profile, dict, record);

@@ -71,9 +71,30 @@ static struct location location_of(struct exporter *exporter, const struct pcs_s
     };
 }
 
+static bool is_program(const char *path)
+{
+    return path && *path == '/' && !strstr(strrchr(path, '/'), ".so");
+}
+
+/* A site in the program that the heaviest row's stacks pass through, or NULL. */
+static const struct pcs_site *find_program(const struct pcs_result *result)
+{
+    if (!result->table_count || !result->tables[0].row_count)
+        return NULL;
+    const struct pcs_row *row = &result->tables[0].rows[0];
+    for (size_t i = 0; i < row->stack_count; i++)
+        for (uint32_t call = row->stacks[i].call; call; call = result->calls[call].parent)
+            if (is_program(result->sites[result->calls[call].site].path))
+                return &result->sites[result->calls[call].site];
+    return NULL;
+}
+
 static void plan_steps(struct exporter *exporter)
 {
     const struct pcs_result *result = exporter->report->result;
+    const struct pcs_site *program = find_program(result);
+    if (program) /* pprof takes the first mapping for the main binary */
+        location_of(exporter, program);
     struct location *of_site = pcs_alloc(result->site_count + 1, sizeof *of_site);
     for (uint32_t site = 1; site < result->site_count; site++)
         of_site[site] = location_of(exporter, &result->sites[site]);

@@ -16,8 +16,7 @@ void pcs_text_warnings(struct pcs_printer *printer, const struct pcs_result *res
             "what survived.");
     if (result->lost)
         pcs_printer_paragraph(printer, 0, PCS_STYLE_NOTABLE,
-                              "%" PRIu64 " sample%s lost while recording, and not counted here. A "
-                              "lower rate (-F) loses fewer.",
+                              "%" PRIu64 " sample%s lost while recording, and not counted here.",
                               result->lost, result->lost == 1 ? " was" : "s were");
     if (result->throttled)
         pcs_printer_paragraph(printer, 0, PCS_STYLE_NOTABLE,

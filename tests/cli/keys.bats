@@ -174,3 +174,9 @@ END
     pcap-agg --format=pcs --sort=callchain r.pcs >reduced.pcs
     assert_equal "$(rows .dso,.symbol --sort=dso,symbol reduced.pcs | xargs)" '[a,f] [a,null] [b,f]'
 }
+
+@test "a reduced stream lasts as long as its inputs together" {
+    echo '{"time": 300}' | write r.pcs
+    cat r.pcs r.pcs | pcap-agg --format=pcs - r.pcs | pcap-cat --format=jsonl >reduced.jsonl
+    assert_equal "$(jq 'select(.type == "end").time' reduced.jsonl)" 900
+}

@@ -28,6 +28,7 @@ pprof() {
     assert_contains "$(pprof -top -sample_index=3 run.pb.gz)" \
         "of $(jq '.events[1].weight' run.json) total"
     assert_contains "$(pprof -tags run.pb.gz)" guide_program
+    assert_contains "$(pprof -top run.pb.gz)" "File: guide_program"
 
     stream made.pcs <<END
 3 _ {"stack": [{"symbol": "outer", "srcline": "a.c:7", "inlined": [{"symbol": "inner", \
