@@ -2,12 +2,10 @@
 #include "capture/blocked_thread.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/uio.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "capture/proc.h"
 #include "format/record.h"
 
 enum {
@@ -23,10 +21,7 @@ struct status {
 static const char *read_task_file(struct pcs_buffer *text, struct pcs_thread_ref thread,
                                   const char *name)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%" PRIu32 "/task/%" PRIu32 "/%s", thread.pid, thread.tid,
-             name);
-    return pcs_read_kernel_file(path, text) ? pcs_buffer_text(text) : NULL;
+    return pcs_proc_read(thread.pid, thread.tid, name, text) ? pcs_buffer_text(text) : NULL;
 }
 
 /* The kernel escapes newlines in the thread's name, so a key cannot be forged. */

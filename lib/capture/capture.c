@@ -26,6 +26,7 @@ enum {
     QUEUE_BYTES = 32 << 20,
     QUEUE_BYTES_PER_CPU = 8 << 20,
     MOST_QUEUE_BYTES = 512 << 20,
+    LARGEST_RECORD = (1 << 16) + 256, /* with the word of a loss that may come before it */
     LARGEST_TASK_RECORD = PATH_MAX + 256,
     SPARE_DESCRIPTORS = 1024, /* kept from the taps, for /proc, binaries and watchpoints */
     DRAIN_NICENESS = -10,
@@ -175,6 +176,26 @@ static void push_loss(struct pcs_capture *capture, const struct pcs_cpu_ring *ri
     pcs_capture_push(capture, ring->for_tasks ? PCS_CAPTURE_NO_EVENT : 0, &record);
 }
 
+/* Given the ring's losses so far by one account, returns those that are news. */
+static uint64_t new_losses(struct pcs_cpu_ring *ring, uint64_t total)
+{
+    uint64_t count = total - PCS_MIN(total, ring->lost_passed_on);
+    ring->lost_passed_on += count;
+    return count;
+}
+
+/*
+ * The kernel tells of a loss only with the next record that fits. That may never come, and by then
+ * time that nobody watched would have passed for time in which nothing happened.
+ */
+static bool push_untold_loss(struct pcs_capture *capture, struct pcs_cpu_ring *ring, uint64_t time)
+{
+    uint64_t count = new_losses(ring, pcs_taps_lost(capture->taps, ring));
+    if (count)
+        push_loss(capture, ring, count, time);
+    return count;
+}
+
 static void drain_ring(struct pcs_capture *capture, struct pcs_cpu_ring *ring)
 {
     size_t room = pcs_ring_begin(&ring->ring);
@@ -188,8 +209,10 @@ static void drain_ring(struct pcs_capture *capture, struct pcs_cpu_ring *ring)
             continue;
         }
         time = record.time;
-        if (record.type == PERF_RECORD_LOST)
-            ring->lost += record.lost;
+        if (record.type == PERF_RECORD_LOST) {
+            ring->lost_by_records += record.lost;
+            record.lost = new_losses(ring, ring->lost_by_records);
+        }
         for (size_t i = 0; i < capture->observers.count; i++)
             if (capture->observers.items[i].see)
                 capture->observers.items[i].see(capture->observers.items[i].context, event,
@@ -199,6 +222,8 @@ static void drain_ring(struct pcs_capture *capture, struct pcs_cpu_ring *ring)
     /* The kernel may not tell for a long time, and until then every name would be in doubt. */
     if (ring->for_tasks && room < LARGEST_TASK_RECORD)
         push_loss(capture, ring, 0, time);
+    if (!ring->for_tasks && room < LARGEST_RECORD && push_untold_loss(capture, ring, time))
+        pcs_queue_add_hole(capture->queue, time, pcs_capture_now(capture));
 }
 
 static void run_round(struct pcs_capture *capture, enum pcs_round round, uint64_t now)
@@ -207,17 +232,6 @@ static void run_round(struct pcs_capture *capture, enum pcs_round round, uint64_
         drain_ring(capture, &capture->rings.items[i]);
     for (size_t i = 0; i < capture->observers.count; i++)
         capture->observers.items[i].round(capture->observers.items[i].context, capture, round, now);
-}
-
-/* The kernel tells of a loss only with the next record that fits, and there may be none. */
-static void push_untold_losses(struct pcs_capture *capture)
-{
-    for (size_t i = 0; i < capture->rings.count; i++) {
-        const struct pcs_cpu_ring *ring = &capture->rings.items[i];
-        uint64_t lost = pcs_taps_lost(capture->taps, ring);
-        if (lost > ring->lost)
-            push_loss(capture, ring, lost - ring->lost, capture->end);
-    }
 }
 
 static void drain_until_stopped(struct pcs_capture *capture)
@@ -262,7 +276,8 @@ static void *drain(void *context)
     pcs_taps_disable(capture->taps);
     capture->end = pcs_capture_now(capture);
     run_round(capture, PCS_ROUND_LAST, capture->end);
-    push_untold_losses(capture);
+    for (size_t i = 0; i < capture->rings.count; i++)
+        push_untold_loss(capture, &capture->rings.items[i], capture->end);
     pcs_queue_publish(capture->queue, UINT64_MAX);
     return NULL;
 }

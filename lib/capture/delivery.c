@@ -18,6 +18,10 @@ struct delivery {
     struct pcs_twins twins;
     uint64_t time;      /* of the last record */
     uint64_t outsiders; /* samples, not yet told of */
+
+    bool has_switches;
+    uint64_t hole_end; /* records are missing up to this time */
+    uint64_t unpaired; /* left out for that reason, and not yet told of */
 };
 
 /* A task has no pid here if it lies outside the namespace, and none at all late in its exit. */
@@ -56,6 +60,20 @@ static void doubt_tasks(struct delivery *delivery)
     pcs_twins_free(&delivery->twins);
 }
 
+/* In a hole, a wait's start may have come through without its end, and would last for ever. */
+static bool is_unpaired(struct delivery *delivery, const struct pcs_parcel *parcel)
+{
+    const struct pcs_events *events = delivery->supply.events;
+    uint32_t type = parcel->record.type;
+    bool is_switch = type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
+    delivery->has_switches |= is_switch;
+    if (!delivery->has_switches || parcel->record.time > delivery->hole_end)
+        return false;
+    return is_switch ||
+           (type == PERF_RECORD_SAMPLE && (parcel->event >= events->list.count ||
+                                           events->list.items[parcel->event].perf.auxiliary));
+}
+
 static bool pass_parcel(struct delivery *delivery, const struct pcs_parcel *parcel,
                         struct pcs_error *error)
 {
@@ -65,10 +83,14 @@ static bool pass_parcel(struct delivery *delivery, const struct pcs_parcel *parc
     if (delivery->supply.attachment->has_twins &&
         pcs_twins_is_repeat(&delivery->twins, parcel->event, record))
         return true;
+    if (is_unpaired(delivery, parcel)) {
+        delivery->unpaired++;
+        return true;
+    }
     if (record->type == PERF_RECORD_LOST && parcel->event == PCS_CAPTURE_NO_EVENT)
         doubt_tasks(delivery);
     if (record->type == PERF_RECORD_LOST && !record->lost)
-        return true; /* only a suspicion */
+        return true; /* only a suspicion, or told of already */
     return pcs_census_pass(&delivery->census, parcel->event, record, error);
 }
 
@@ -86,6 +108,7 @@ static bool pass_item(struct delivery *delivery, const struct pcs_order_item *it
     if (item->tag == ITEM_DROPS) {
         struct pcs_drops drops;
         memcpy(&drops, item->bytes, sizeof drops);
+        delivery->hole_end = PCS_MAX(delivery->hole_end, drops.last_time);
         if (drops.of_tasks)
             doubt_tasks(delivery);
         return tell_loss(delivery, drops.count, PCS_LOSS_RECORDER, error);
@@ -96,7 +119,7 @@ static bool pass_item(struct delivery *delivery, const struct pcs_order_item *it
     return passed;
 }
 
-static bool pass_batch(struct delivery *delivery, const struct pcs_batch *batch,
+static bool pass_batch(struct delivery *delivery, const struct pcs_queue_batch *batch,
                        struct pcs_error *error)
 {
     for (size_t i = 0; i < batch->parcels.count; i++) {
@@ -104,7 +127,7 @@ static bool pass_batch(struct delivery *delivery, const struct pcs_batch *batch,
         pcs_order_add_borrowed(delivery->order, parcel->record.time, ITEM_PARCEL, parcel,
                                parcel->size);
     }
-    if (batch->drops.count)
+    if (batch->drops.last_time)
         pcs_order_add(delivery->order, batch->drops.first_time, ITEM_DROPS, &batch->drops,
                       sizeof batch->drops);
     pcs_order_release(delivery->order, batch->horizon);
@@ -112,9 +135,10 @@ static bool pass_batch(struct delivery *delivery, const struct pcs_batch *batch,
         if (!pass_item(delivery, &item, error))
             return false;
 
-    uint64_t outsiders = delivery->outsiders;
-    delivery->outsiders = 0;
-    if (!tell_loss(delivery, outsiders, PCS_LOSS_OUTSIDE, error))
+    uint64_t outsiders = delivery->outsiders, unpaired = delivery->unpaired;
+    delivery->outsiders = delivery->unpaired = 0;
+    if (!tell_loss(delivery, outsiders, PCS_LOSS_OUTSIDE, error) ||
+        !tell_loss(delivery, unpaired, PCS_LOSS_RECORDER, error))
         return false;
     return batch->horizon == UINT64_MAX ||
            delivery->sink->advance(delivery->sink->context, batch->horizon, error);
@@ -151,7 +175,7 @@ bool pcs_deliver(const struct pcs_supply *supply, const struct pcs_capture_sink 
         .census = {.sink = sink, .blind = !pcs_proc_is_ours()},
         .time = supply->start,
     };
-    struct pcs_batch batch = {0};
+    struct pcs_queue_batch batch = {0};
     bool ok = describe_start(&delivery, error);
     while (ok && batch.horizon != UINT64_MAX) {
         pcs_queue_take(supply->queue, &batch);

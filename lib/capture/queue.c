@@ -10,11 +10,11 @@ enum {
 struct pcs_queue {
     size_t limit;
     atomic_size_t held;
-    struct pcs_batch staged; /* the producer's alone */
+    struct pcs_queue_batch staged; /* the producer's alone */
 
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t published;
-    struct pcs_batch pending;
+    struct pcs_queue_batch pending;
     bool is_pending;
 };
 
@@ -27,7 +27,7 @@ struct pcs_queue *pcs_queue_new(size_t limit)
     return queue;
 }
 
-static void free_batch(struct pcs_batch *batch)
+static void free_batch(struct pcs_queue_batch *batch)
 {
     for (size_t i = 0; i < batch->parcels.count; i++)
         free(batch->parcels.items[i]);
@@ -120,8 +120,9 @@ static size_t pack_record(struct pcs_perf_record *record, uint8_t *to)
 
 static void add_drops(struct pcs_drops *total, struct pcs_drops more)
 {
-    if (more.count && (!total->count || more.first_time < total->first_time))
+    if (more.last_time && (!total->last_time || more.first_time < total->first_time))
         total->first_time = more.first_time;
+    total->last_time = PCS_MAX(total->last_time, more.last_time);
     total->count += more.count;
     total->of_tasks |= more.of_tasks;
 }
@@ -137,6 +138,7 @@ void pcs_queue_add(struct pcs_queue *queue, uint32_t event, const struct pcs_per
     if (atomic_load(&queue->held) + size > queue->limit + (precious ? queue->limit / 2 : 0)) {
         add_drops(&queue->staged.drops, (struct pcs_drops){.count = is_loss ? record->lost : 1,
                                                            .first_time = record->time,
+                                                           .last_time = record->time,
                                                            .of_tasks = precious});
         return;
     }
@@ -150,7 +152,12 @@ void pcs_queue_add(struct pcs_queue *queue, uint32_t event, const struct pcs_per
     PCS_VEC_PUSH(&queue->staged.parcels, parcel);
 }
 
-static void empty_batch(struct pcs_batch *batch)
+void pcs_queue_add_hole(struct pcs_queue *queue, uint64_t from, uint64_t to)
+{
+    add_drops(&queue->staged.drops, (struct pcs_drops){.first_time = from, .last_time = to});
+}
+
+static void empty_batch(struct pcs_queue_batch *batch)
 {
     batch->parcels.count = 0;
     batch->drops = (struct pcs_drops){0};
@@ -169,9 +176,9 @@ void pcs_queue_publish(struct pcs_queue *queue, uint64_t horizon)
     empty_batch(&queue->staged);
 }
 
-void pcs_queue_take(struct pcs_queue *queue, struct pcs_batch *batch)
+void pcs_queue_take(struct pcs_queue *queue, struct pcs_queue_batch *batch)
 {
-    struct pcs_batch spare = *batch;
+    struct pcs_queue_batch spare = *batch;
     empty_batch(&spare);
     pthread_mutex_lock(&queue->lock);
     while (!queue->is_pending)

@@ -17,14 +17,15 @@ struct pcs_parcel {
     uint8_t contents[];
 };
 
+/* What the queue dropped, and the span of time in which it or the kernel dropped anything. */
 struct pcs_drops {
     uint64_t count;
-    uint64_t first_time;
-    bool of_tasks; /* some of them told of tasks */
+    uint64_t first_time, last_time; /* 0 if there is no such span */
+    bool of_tasks;                  /* some of them told of tasks */
 };
 
 /* A zeroed batch is empty. */
-struct pcs_batch {
+struct pcs_queue_batch {
     PCS_VEC(struct pcs_parcel *) parcels;
     struct pcs_drops drops;
     uint64_t horizon; /* nothing older is still to come; UINT64_MAX in the last batch */
@@ -38,10 +39,11 @@ void pcs_queue_free(struct pcs_queue *queue);
 
 /* For the producer: copies the record, or drops it. The consumer sees it once it is published. */
 void pcs_queue_add(struct pcs_queue *queue, uint32_t event, const struct pcs_perf_record *record);
+void pcs_queue_add_hole(struct pcs_queue *queue, uint64_t from, uint64_t to);
 void pcs_queue_publish(struct pcs_queue *queue, uint64_t horizon);
 
 /* For the consumer: waits, and replaces `batch` with all that was published since the last call. */
-void pcs_queue_take(struct pcs_queue *queue, struct pcs_batch *batch);
+void pcs_queue_take(struct pcs_queue *queue, struct pcs_queue_batch *batch);
 
 /* Frees a parcel that was taken. Until then it counts against the limit. */
 void pcs_queue_release(struct pcs_queue *queue, struct pcs_parcel *parcel);

@@ -15,7 +15,9 @@ struct pcs_cpu_ring {
     int fd; /* to poll, and to send other events' output to */
     int cpu;
     bool for_tasks;
-    uint64_t lost; /* what the kernel has told of so far; for the reader to keep */
+
+    /* For the reader to keep: the losses that the ring's records have told of, and that it has. */
+    uint64_t lost_by_records, lost_passed_on;
 };
 
 /* A zeroed set is empty. */

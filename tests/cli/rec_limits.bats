@@ -106,3 +106,28 @@ assert_accounted_for() {
     assert_json report.json '.lost == 0 and (.events[0].rows | all(.dso != null) and
         (map(select(.dso == "alpha" or .dso == "beta")) | length == 300 and all(.dso == .comm)))'
 }
+
+switches() {
+    awk '/ctxt_switches/ { sum += $2 } END { print sum }' "/proc/$1/status"
+}
+
+has_switched() {
+    (($(switches "$1") > $2))
+}
+
+@test "a loss comes before the time that went unseen, which would otherwise pass for a wait" {
+    [[ $(uname -r) != [2-5].* ]] || skip "needs Linux 6.0"
+    start taskset -c 0 perl -e 'alarm 60; select undef, undef, undef, 1e-5 while 1'
+    local napper=$!
+    record --off-cpu --call-graph=none -m 128K -p "$napper"
+    kill -STOP "$RECORDER"
+    await is_in_state T "$RECORDER"
+    await has_switched "$napper" $(($(switches "$napper") + 4000))
+    sleep 0.1
+    kill -CONT "$RECORDER"
+    kill -INT "$RECORDER"
+    ends_with 0 "$RECORDER"
+    records
+    assert_json records.json '. as $all | any(range(1; length);
+        $all[. - 1].type == "lost" and $all[.].time - $all[. - 1].time >= 1e8)'
+}

@@ -48,11 +48,12 @@ TEST(a_full_queue_drops_samples_before_task_records)
     pcs_queue_add(queue, 0, &comm);
     pcs_queue_publish(queue, 100);
 
-    struct pcs_batch batch = {0}, next = {0};
+    struct pcs_queue_batch batch = {0}, next = {0};
     pcs_queue_take(queue, &batch);
     assert_int_equal(batch.parcels.count, 11);
     assert_string_equal(batch.parcels.items[10]->record.comm.name, "kept");
     assert_true(batch.drops.count == 5 && batch.drops.first_time == 11 && !batch.drops.of_tasks);
+    assert_int_equal(batch.drops.last_time, 15);
 
     /* What the consumer still holds counts too. */
     for (int i = 0; i < 100; i++)
@@ -86,7 +87,7 @@ TEST(every_record_arrives_intact_or_is_counted)
     struct pcs_queue *queue = pcs_queue_new(100 * STACK_BYTES);
     pthread_t producer;
     assert_int_equal(pthread_create(&producer, NULL, produce, queue), 0);
-    struct pcs_batch batch = {0};
+    struct pcs_queue_batch batch = {0};
     uint64_t accounted = 0, last = 0;
     while (batch.horizon != UINT64_MAX) {
         pcs_queue_take(queue, &batch);

@@ -4,6 +4,8 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "base/text.h"
+
 static void put_cpu(struct pcs_ingest *ingest, struct pcs_buffer *text)
 {
     struct pcs_cpus online = {0};
@@ -18,7 +20,7 @@ static void put_cpu(struct pcs_ingest *ingest, struct pcs_buffer *text)
     if (!file)
         return;
     for (char line[256]; fgets(line, sizeof line, file);) {
-        if (strncmp(line, key, strlen(key)) == 0) {
+        if (pcs_starts_with(line, key)) {
             line[strcspn(line, "\n")] = '\0';
             pcs_ingest_add_info(ingest, "cpu", line + strlen(key));
             break;

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/text.h"
+
 enum {
     DEFAULT_STACK_BYTES = 32768,
     MOST_STACK_BYTES = 65528, /* the kernel's limit */
@@ -31,7 +33,7 @@ static bool take_call_graph(void *target, const char *text, struct pcs_error *er
 {
     static const char sized[] = "dwarf,";
     struct pcs_event_options *sampling = target;
-    if (strncmp(text, sized, strlen(sized)) == 0) {
+    if (pcs_starts_with(text, sized)) {
         uint64_t bytes;
         if (!pcs_parse_number(text + strlen(sized), 1, MOST_STACK_BYTES, &bytes, error))
             return false;

@@ -2,10 +2,8 @@
 
 #include <inttypes.h>
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
+#include "base/numbers.h"
+#include "base/text.h"
 
 static void append_size(struct pcs_buffer *line, uint64_t bytes)
 {
@@ -15,11 +13,6 @@ static void append_size(struct pcs_buffer *line, uint64_t bytes)
     for (; size >= 1024 && unit + 1 < PCS_COUNT(units); unit++)
         size /= 1024;
     pcs_buffer_printf(line, "%.1f %s", size, units[unit]);
-}
-
-static double percent(uint64_t part, uint64_t whole)
-{
-    return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
 /* Only a live recording can be made again with other options. */
@@ -35,7 +28,7 @@ static void warn_of_loss(const struct pcs_cli *cli, const struct pcs_ingest_stat
                      stats->lost == 1 ? " was" : "s were", is_live ? against_loss : "");
     if (stats->throttled)
         pcs_cli_warn(cli, "the kernel paused sampling %" PRIu64 " time%s%s", stats->throttled,
-                     plural(stats->throttled), is_live ? against_pauses : "");
+                     pcs_plural(stats->throttled), is_live ? against_pauses : "");
 }
 
 void rec_summarize(const struct pcs_cli *cli, const struct pcs_ingest_stats *stats, uint64_t bytes,
@@ -44,14 +37,14 @@ void rec_summarize(const struct pcs_cli *cli, const struct pcs_ingest_stats *sta
     warn_of_loss(cli, stats, is_live);
     struct pcs_buffer line = {0};
     pcs_buffer_printf(&line, "%" PRIu64 " sample%s, %" PRIu64 " lost, ", stats->samples,
-                      plural(stats->samples), stats->lost);
+                      pcs_plural(stats->samples), stats->lost);
     append_size(&line, bytes);
     pcs_buffer_printf(&line, "; %.1f%% with a data address, %" PRIu64 " cut stack%s",
-                      percent(stats->with_address, stats->samples), stats->cut_stacks,
-                      plural(stats->cut_stacks));
+                      pcs_percent(stats->with_address, stats->samples), stats->cut_stacks,
+                      pcs_plural(stats->cut_stacks));
     if (stats->waiting)
         pcs_buffer_printf(&line, "; %" PRIu64 " stack%s for pcap-inject", stats->waiting,
-                          plural(stats->waiting));
+                          pcs_plural(stats->waiting));
     if (stats->outside)
         pcs_buffer_printf(&line, "; %" PRIu64 " from outside the PID namespace dropped",
                           stats->outside);
