@@ -27,8 +27,10 @@ static void forget_functions(struct pcs_x86 *x86)
 
 void pcs_x86_free(struct pcs_x86 *x86)
 {
-    if (x86)
-        forget_functions(x86);
+    if (!x86)
+        return;
+    forget_functions(x86);
+    pcs_x86_outlines_free(&x86->outlines);
     free(x86);
 }
 
@@ -41,7 +43,8 @@ function_of(struct pcs_x86 *x86, const struct pcs_x86_code *code, const struct k
     if (x86->function_bytes > MAX_CACHED_BYTES)
         forget_functions(x86);
 
-    struct pcs_x86_function *function = pcs_x86_function_new(code, key->start, key->size);
+    struct pcs_x86_function *function =
+        pcs_x86_function_new(&x86->outlines, code, key->start, key->size);
     pcs_set_add(&x86->keys, key);
     PCS_VEC_PUSH(&x86->functions, function);
     x86->function_bytes += sizeof *function + 2 * (size_t)function->size +

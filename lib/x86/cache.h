@@ -13,6 +13,7 @@ enum {
 struct pcs_x86 {
     struct pcs_set keys; /* of functions: the code's id, the start and the size */
     PCS_VEC(struct pcs_x86_function *) functions;
+    struct pcs_x86_outlines outlines;
     size_t function_bytes;
     struct pcs_x86_history histories[PCS_X86_HISTORIES]; /* by tid; a clash only loses answers */
 };

@@ -18,6 +18,7 @@ enum {
 
 struct search {
     struct pcs_x86_function *function;
+    struct pcs_x86_outlines *outlines;
     const struct pcs_x86_code *code;
     struct pcs_x86_clues *clues;
     size_t table_reads;
@@ -170,14 +171,13 @@ static void decode_neighbour(struct search *search, uint64_t start, size_t size)
     uint8_t bytes[MAX_NEIGHBOUR_BYTES];
     if (size > sizeof bytes || !search->code->read(search->code->context, start, bytes, size))
         return;
-    ZydisDecodedInstruction decoded;
-    for (size_t at = 0; at < size; at += decoded.length) {
-        if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&search->function->decoder, NULL,
-                                                        bytes + at, size - at, &decoded)))
-            return;
-        if (decoded.raw.imm[0].is_relative)
-            mark(search->function, pcs_x86_target_of(&decoded, start + at), PCS_X86_MARK_FOREIGN);
-    }
+    struct pcs_x86_outline outline;
+    for (size_t at = 0;
+         at < size && pcs_x86_outline(search->outlines, bytes + at, size - at, &outline);
+         at += outline.length)
+        if (outline.number == PCS_X86_NUMBER_TARGET)
+            mark(search->function, pcs_x86_outline_number(&outline, bytes + at, start + at),
+                 PCS_X86_MARK_FOREIGN);
 }
 
 /* Hand-written functions share code with those next to them, and need not be jumped back to. */
@@ -194,10 +194,11 @@ static void mark_jumps_from_neighbours(struct search *search, uint64_t first)
     }
 }
 
-void pcs_x86_mark_entrances(struct pcs_x86_function *function, const struct pcs_x86_code *code,
-                            struct pcs_x86_clues *clues)
+void pcs_x86_mark_entrances(struct pcs_x86_function *function, struct pcs_x86_outlines *outlines,
+                            const struct pcs_x86_code *code, struct pcs_x86_clues *clues)
 {
-    struct search search = {.function = function, .code = code, .clues = clues};
+    struct search search = {
+        .function = function, .outlines = outlines, .code = code, .clues = clues};
     if (function->indirect_jumps.count > 0)
         mark_indirect_targets(&search);
     mark_returning_jumps(&search);

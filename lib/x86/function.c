@@ -6,78 +6,54 @@
 enum {
     MAX_FUNCTION_BYTES = 8 << 20,
     MAX_PADDING_BYTES = 64,
+    LOWEST_FIXED_ADDRESS = 0x10000, /* nothing is linked lower */
     LOCK_PREFIX = 0xf0
 };
 
-static bool is_ip_relative(const ZydisDecodedInstruction *decoded)
-{
-    return decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded->raw.modrm.mod == 0 &&
-           decoded->raw.modrm.rm == 5;
-}
-
-static bool is_indexed(const ZydisDecodedInstruction *decoded)
-{
-    return decoded->attributes & ZYDIS_ATTRIB_HAS_SIB && decoded->raw.sib.scale == 3;
-}
-
-static void note_constant(struct pcs_x86_clues *clues, const ZydisDecodedInstruction *decoded,
-                          uint64_t address)
-{
-    uint64_t displacement = (uint64_t)decoded->raw.disp.value;
-    if (decoded->mnemonic == ZYDIS_MNEMONIC_LEA && is_ip_relative(decoded))
-        PCS_VEC_PUSH(&clues->constants, address + decoded->length + displacement);
-    else if (is_indexed(decoded) && decoded->raw.disp.size == 32)
-        PCS_VEC_PUSH(&clues->constants, displacement);
-    else if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV && decoded->raw.imm[0].size >= 32 &&
-             decoded->raw.imm[0].value.u >= 0x10000) /* nothing is linked lower at a fixed place */
-        PCS_VEC_PUSH(&clues->constants, decoded->raw.imm[0].value.u);
-}
-
 static void note_indirect_jump(struct pcs_x86_function *function, struct pcs_x86_clues *clues,
-                               const ZydisDecodedInstruction *decoded, uint32_t at)
+                               const struct pcs_x86_outline *outline, uint32_t at)
 {
-    if (is_ip_relative(decoded))
+    if (outline->flags & PCS_X86_IP_RELATIVE)
         return; /* a tail call through the GOT */
     PCS_VEC_PUSH(&function->indirect_jumps, at);
-    clues->jumps_by_register |= decoded->raw.modrm.mod == 3;
-    clues->jumps_by_index |= is_indexed(decoded);
+    clues->jumps_by_register |= outline->flags & PCS_X86_BY_REGISTER;
+    clues->jumps_by_index |= outline->flags & PCS_X86_BY_INDEX;
 }
 
-static void note_flow(struct pcs_x86_function *function, struct pcs_x86_clues *clues,
-                      const ZydisDecodedInstruction *decoded, uint32_t at)
+static void note_target(struct pcs_x86_function *function, struct pcs_x86_clues *clues,
+                        const struct pcs_x86_outline *outline, uint32_t at, uint64_t target)
 {
-    enum pcs_x86_flow flow = pcs_x86_flow_of(decoded);
-    if (flow == PCS_X86_FLOW_INDIRECT_JUMP)
-        note_indirect_jump(function, clues, decoded, at);
-    if (!decoded->raw.imm[0].is_relative)
-        return;
-
-    uint64_t target = pcs_x86_target_of(decoded, function->start + at);
     uint32_t to = (uint32_t)(target - function->start);
     if (!pcs_x86_function_holds(function, target)) {
-        if (flow != PCS_X86_FLOW_CALL)
+        if (outline->flow != PCS_X86_FLOW_CALL)
             PCS_VEC_PUSH(&clues->exits, target);
-    } else if (flow != PCS_X86_FLOW_CALL) {
+    } else if (outline->flow != PCS_X86_FLOW_CALL) {
         function->marks[to] |= PCS_X86_MARK_TARGET;
-        PCS_VEC_PUSH(&function->jumps, (struct pcs_x86_jump){at, to, pcs_x86_taken_when(decoded)});
+        PCS_VEC_PUSH(&function->jumps, (struct pcs_x86_jump){at, to, outline->taken_when});
     } else if (to > 0) {
         function->marks[to] |= PCS_X86_MARK_FOREIGN;
     }
 }
 
-static bool sweep(struct pcs_x86_function *function, struct pcs_x86_clues *clues)
+static bool sweep(struct pcs_x86_function *function, struct pcs_x86_outlines *outlines,
+                  struct pcs_x86_clues *clues)
 {
-    /* The minimal mode is quicker, and has all that is used here: the mnemonic and raw fields. */
-    ZydisDecoder decoder = function->decoder;
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-    ZydisDecodedInstruction decoded;
-    for (uint32_t at = 0; at < function->size; at += decoded.length) {
-        if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, function->bytes + at,
-                                                        function->size - at, &decoded)))
+    struct pcs_x86_outline outline;
+    for (uint32_t at = 0; at < function->size; at += outline.length) {
+        if (!pcs_x86_outline(outlines, function->bytes + at, function->size - at, &outline))
             return false;
         function->marks[at] |= PCS_X86_MARK_START;
-        note_flow(function, clues, &decoded, at);
-        note_constant(clues, &decoded, function->start + at);
+        if (outline.flow == PCS_X86_FLOW_INDIRECT_JUMP)
+            note_indirect_jump(function, clues, &outline, at);
+        if (outline.number == PCS_X86_NUMBER_NONE)
+            continue;
+
+        uint64_t number =
+            pcs_x86_outline_number(&outline, function->bytes + at, function->start + at);
+        if (outline.number == PCS_X86_NUMBER_TARGET)
+            note_target(function, clues, &outline, at, number);
+        else if (outline.number != PCS_X86_NUMBER_IMMEDIATE || number >= LOWEST_FIXED_ADDRESS)
+            PCS_VEC_PUSH(&clues->constants, number);
     }
     return true;
 }
@@ -100,13 +76,27 @@ static bool check_jumps(struct pcs_x86_function *function)
     return true;
 }
 
-static int compare_jumps(const void *left, const void *right)
+/* A radix sort by `to`, which keeps the order by `from` and is several times faster than qsort. */
+static void sort_jumps(struct pcs_x86_function *function)
 {
-    const struct pcs_x86_jump *a = left, *b = right;
-    return a->to != b->to ? PCS_COMPARE(a->to, b->to) : PCS_COMPARE(a->from, b->from);
+    const size_t count = function->jumps.count;
+    struct pcs_x86_jump *spare = pcs_alloc(count, sizeof *spare);
+    for (unsigned shift = 0; count > 1 && function->size >> shift; shift += 8) {
+        struct pcs_x86_jump *jumps = function->jumps.items;
+        uint32_t next[256 + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            next[(uint8_t)(jumps[i].to >> shift) + 1]++;
+        for (size_t digit = 1; digit < 256; digit++)
+            next[digit] += next[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[next[(uint8_t)(jumps[i].to >> shift)]++] = jumps[i];
+        memcpy(jumps, spare, count * sizeof *jumps);
+    }
+    free(spare);
 }
 
-struct pcs_x86_function *pcs_x86_function_new(const struct pcs_x86_code *code, uint64_t start,
+struct pcs_x86_function *pcs_x86_function_new(struct pcs_x86_outlines *outlines,
+                                              const struct pcs_x86_code *code, uint64_t start,
                                               uint64_t size)
 {
     struct pcs_x86_function *function = PCS_NEW(struct pcs_x86_function);
@@ -120,10 +110,10 @@ struct pcs_x86_function *pcs_x86_function_new(const struct pcs_x86_code *code, u
 
     struct pcs_x86_clues clues = {0};
     function->is_sound = code->read(code->context, start, function->bytes, size) &&
-                         sweep(function, &clues) && check_jumps(function);
+                         sweep(function, outlines, &clues) && check_jumps(function);
     if (function->is_sound) {
-        PCS_VEC_SORT(&function->jumps, compare_jumps);
-        pcs_x86_mark_entrances(function, code, &clues);
+        sort_jumps(function);
+        pcs_x86_mark_entrances(function, outlines, code, &clues);
     }
     PCS_VEC_FREE(&clues.constants);
     PCS_VEC_FREE(&clues.exits);

@@ -3,7 +3,7 @@
 #define PCS_X86_FUNCTION_H
 
 #include "base/vec.h"
-#include "x86/instruction.h"
+#include "x86/outline.h"
 
 enum pcs_x86_mark {
     PCS_X86_MARK_START = 1 << 0,   /* an instruction starts here */
@@ -33,7 +33,8 @@ struct pcs_x86_function {
 };
 
 /* Never NULL: code that cannot be read or understood gives a function that is not sound. */
-struct pcs_x86_function *pcs_x86_function_new(const struct pcs_x86_code *code, uint64_t start,
+struct pcs_x86_function *pcs_x86_function_new(struct pcs_x86_outlines *outlines,
+                                              const struct pcs_x86_code *code, uint64_t start,
                                               uint64_t size);
 void pcs_x86_function_free(struct pcs_x86_function *function);
 
