@@ -48,11 +48,17 @@ static void write_member_name(struct walk *walk, Dwarf_Die *record, const char *
     pcs_buffer_string(walk->name, member);
 }
 
+/* Rust's tuples and Go's nameless structs have their members spelled out for a name. */
+static bool is_spelled_out(const char *name)
+{
+    return name && (name[0] == '(' || strncmp(name, "struct {", strlen("struct {")) == 0);
+}
+
 /* The outermost record names itself, unless it is nameless or one of a variable's elements. */
 static void write_root(struct walk *walk, Dwarf_Die *record, const char *alias)
 {
     const char *name = dwarf_diename(record);
-    if (walk->has_steps || (!name && !alias) || (name && name[0] == '('))
+    if (walk->has_steps || (!name && !alias) || is_spelled_out(name))
         return;
     int tag = dwarf_tag(record);
     walk->name->size = 0;
