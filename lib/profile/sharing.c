@@ -6,6 +6,7 @@ enum {
     LEAST_MEETINGS = 5, /* for a verdict of sharing */
     LEAST_SAMPLES = 8,  /* for `private` */
     LEAST_REPEATS = 3,  /* of an access, before it can raise an alarm */
+    LEAST_CLASHES = 32, /* that chance would give, before their absence means anything */
     RARE = 8,           /* less than one in this many is taken for chance */
     STRAY = 32,         /* a byte with less than this part of its thread's busiest is a stray */
 };
@@ -13,6 +14,7 @@ enum {
 /* Sets of a line's bytes are 64-bit masks. */
 struct usage {
     uint64_t sampled[PCS_LINE_BYTES], watched[PCS_LINE_BYTES];
+    uint64_t samples;  /* that are no watchpoint hits */
     uint64_t habitual; /* all but strays */
     uint64_t repeated; /* seen LEAST_REPEATS times */
     uint64_t written;
@@ -22,6 +24,7 @@ struct trial {
     const struct pcs_line_evidence *evidence;
     struct pcs_map threads; /* to indexes in `usages` */
     struct usage *usages;
+    bool roaming; /* the bytes belong to tasks that move between the threads */
 };
 
 enum conflict {
@@ -101,6 +104,7 @@ static void measure_usages(struct trial *trial)
         struct usage *usage = usage_of(trial, access);
         if (!usage || !(access->reads || access->writes || access->watched))
             continue;
+        usage->samples += access->samples - access->watched;
         if (access->writes)
             usage->written |= sure_bytes(access);
         for (uint64_t left = sure_bytes(access); left; left &= left - 1) {
@@ -119,6 +123,27 @@ static void measure_usages(struct trial *trial)
 }
 
 /*
+ * Goroutines and the tasks of a pool take their bytes along to other threads. In time each thread
+ * uses them all, but two that meet are on the same bytes far less often than chance would have it.
+ */
+static bool is_roaming(const struct trial *trial)
+{
+    double expected = 0, found = 0;
+    for (size_t i = 0; i < trial->evidence->meeting_count; i++) {
+        const struct pcs_meeting *meeting = &trial->evidence->meetings[i];
+        const struct pcs_line_access *host = &trial->evidence->accesses[meeting->host];
+        const struct pcs_line_access *guest = &trial->evidence->accesses[meeting->guest];
+        const struct usage *usage = usage_of(trial, guest);
+        if (possible_bytes(host) & possible_bytes(guest))
+            found += meeting->counts.met;
+        if (usage && usage->samples && !guest->watched)
+            expected +=
+                meeting->counts.met * (double)usage->sampled[host->offset] / (double)usage->samples;
+    }
+    return expected >= LEAST_CLASHES && found * RARE < expected;
+}
+
+/*
  * Two samples that met are a chance pick from all that their threads do. So they are judged by what
  * those threads do to the same bytes throughout: one that reads a lock's kind also takes the lock.
  */
@@ -130,7 +155,9 @@ static enum conflict classify(const struct trial *trial, const struct pcs_meetin
     if (!of_a || !of_b)
         return CONFLICT_UNCLEAR;
     uint64_t bytes_a = sure_bytes(a), bytes_b = sure_bytes(b);
-    uint64_t common = (bytes_a & (bytes_b | of_b->habitual)) | (bytes_b & of_a->habitual);
+    uint64_t common = bytes_a & bytes_b;
+    if (!trial->roaming)
+        common |= (bytes_a & of_b->habitual) | (bytes_b & of_a->habitual);
     if (common & (of_a->written | of_b->written))
         return CONFLICT_TRUE;
     if (!(bytes_a & of_a->written) && !(bytes_b & of_b->written))
@@ -148,7 +175,9 @@ static uint64_t company_of(const struct trial *trial, uint64_t bytes)
             company = company * 0x100000001b3U + pcs_hash_u64(i + 1);
         written |= trial->usages[i].written & bytes;
     }
-    return written ? company : 0;
+    if (!written)
+        return 0;
+    return trial->roaming ? bytes : company;
 }
 
 static uint32_t assign_groups(const struct trial *trial)
@@ -192,6 +221,7 @@ static void judge_meetings(struct pcs_line *line, struct trial *trial)
     const struct pcs_gaps *gaps = evidence->gaps;
     double met[CONFLICT_COUNT] = {0}, firm_false = 0;
     measure_usages(trial);
+    trial->roaming = is_roaming(trial);
     for (size_t i = 0; i < evidence->meeting_count; i++) {
         enum conflict conflict = classify(trial, &evidence->meetings[i]);
         met[conflict] += evidence->meetings[i].counts.met;

@@ -115,6 +115,24 @@ TEST(neighbours_are_false_sharing_even_amid_other_work)
     expect("false-sharing", (struct scene){own_slot, .setting = 92, .milliseconds = 1000});
 }
 
+/* Two tasks, each with a slot of its own, swap threads after as long as the setting. */
+static struct deed roaming_slot(struct moment moment)
+{
+    return update((moment.thread + moment.microseconds / moment.setting) % 2 * 8);
+}
+
+static struct deed either_slot(struct moment moment)
+{
+    return update(moment.chance % 100 < moment.setting ? 0 : 8);
+}
+
+TEST(tasks_that_move_between_threads_keep_their_bytes)
+{
+    expect("false-sharing", (struct scene){roaming_slot, .setting = 20000});
+    expect("true-sharing", (struct scene){either_slot, .setting = 50});
+    expect("true-sharing", (struct scene){either_slot, .setting = 90, .milliseconds = 50});
+}
+
 TEST(a_few_samples_prove_nothing)
 {
     expect("unknown", (struct scene){own_slot, .milliseconds = 4});
@@ -262,6 +280,7 @@ TEST(the_advice_groups_bytes_by_who_uses_them)
 }
 
 RUN_TESTS(cmocka_unit_test(neighbours_are_false_sharing_even_amid_other_work),
+          cmocka_unit_test(tasks_that_move_between_threads_keep_their_bytes),
           cmocka_unit_test(a_few_samples_prove_nothing), cmocka_unit_test(turns_raise_no_alarm),
           cmocka_unit_test(one_cpu_is_private_and_says_why),
           cmocka_unit_test(a_line_with_both_kinds_gets_the_commoner),
