@@ -73,13 +73,20 @@ def compare_reader(data, status, records):
         yield from differences(own_records, records, loosely=True)
 
 
+def printed_records(result):
+    """Without the gap and end that pcap-cat adds of its own when it has to refuse the rest."""
+    records = parse(result.stdout.splitlines())
+    refused = len(records) >= 2 and records[-2].get("detail") == "an input was unreadable"
+    return records[:-2] if refused else records
+
+
 def check_cat(path):
     """pcap-cat prints what is expected."""
     status, records = expectation(path)
     result = run(JSONL, path.read_bytes())
     yield from differences(status, result.returncode, at="the status")
     if status != 2:
-        yield from differences(records, parse(result.stdout.splitlines()))
+        yield from differences(records, printed_records(result))
 
 
 def check_reader(path):
@@ -93,8 +100,7 @@ def check_reader(path):
 def check_agreement(path):
     """The second reader reads what pcap-cat prints."""
     result = run(JSONL, path.read_bytes())
-    yield from compare_reader(path.read_bytes(), result.returncode,
-                              parse(result.stdout.splitlines()))
+    yield from compare_reader(path.read_bytes(), result.returncode, printed_records(result))
 
 
 def filter_faults(command, data, status):
