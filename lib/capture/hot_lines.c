@@ -7,7 +7,7 @@
 
 enum {
     SAMPLE_HEAT = 16, /* leaves room for the fractions that cooling makes */
-    LEAST_HEAT = 4 * SAMPLE_HEAT,
+    LEAST_HEAT = 2 * SAMPLE_HEAT,
     LEAST_SHARE = 64, /* a hot line has one part in this many of all heat */
     MOST_SHARED_MAPPINGS = 256,
 };

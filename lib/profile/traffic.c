@@ -12,6 +12,7 @@ enum {
 };
 
 #define LONGEST_SHORT_GAP (50 * PCS_MILLISECOND)
+#define MOST_BUSY_LATENESS 0.25
 #define LEAST_JITTER (PCS_MILLISECOND / 100)
 
 struct inode {
@@ -22,6 +23,7 @@ struct inode {
 /* A thread's timer samples have come on time from `since` to `last`: it has not left its CPU. */
 struct run {
     uint64_t since, last;
+    double lateness; /* of its last few samples, in periods */
 };
 
 /* A thread's latest access to a line. */
@@ -64,6 +66,7 @@ struct sighting {
     const struct pcs_sample *sample;
     uint64_t time;
     uint64_t running_since; /* 0 where samples cannot tell, so that no gap is doubted */
+    bool is_busy;           /* lately the thread has hardly left its CPU */
     uint32_t pid, tid;
     enum pcs_sampler sampler;
 };
@@ -150,7 +153,7 @@ static void sweep_runs(struct pcs_traffic *traffic, uint64_t now)
     traffic->sweep_at = PCS_MAX(traffic->runs.entries.count * 2, LEAST_SWEEP);
 }
 
-static uint64_t running_since(struct pcs_traffic *traffic, const struct sighting *sighting)
+static void follow_run(struct pcs_traffic *traffic, struct sighting *sighting)
 {
     if (traffic->runs.entries.count >= traffic->sweep_at)
         sweep_runs(traffic, sighting->time);
@@ -160,12 +163,17 @@ static uint64_t running_since(struct pcs_traffic *traffic, const struct sighting
     struct run *run = entry->pointer;
     if (!run) {
         run = entry->pointer = PCS_NEW(struct run);
-        run->since = sighting->time;
-    } else if (sighting->time - run->last > period + PCS_MAX(period / 10, LEAST_JITTER)) {
-        run->since = sighting->time;
+        *run = (struct run){.since = sighting->time, .lateness = 1};
+    } else {
+        uint64_t gap = sighting->time - run->last;
+        if (gap > period + PCS_MAX(period / 10, LEAST_JITTER))
+            run->since = sighting->time;
+        double lateness = (double)gap / (double)PCS_MAX(period, 1) - 1;
+        run->lateness += (PCS_MIN(lateness, 8) - run->lateness) / 8;
     }
     run->last = sighting->time;
-    return run->since;
+    sighting->running_since = run->since;
+    sighting->is_busy = run->lateness < MOST_BUSY_LATENESS;
 }
 
 static struct pcs_line_key line_key(struct pcs_traffic *traffic, const struct pcs_region *region,
@@ -239,8 +247,12 @@ static void close_gap(struct pcs_lines *lines, uint32_t line, const struct recen
             (int32_t)(guest->order - host->order) < 0)
             continue;
         visited = true;
-        /* A rare writer may wake on the host's CPU, but the host did not stop to wait for it. */
-        bool slipped_in = guest->watched && is_short && running;
+        /*
+         * A rare writer may wake on the host's CPU, and serving a watchpoint delays the host's
+         * timer even on another. But a host that is busy did not stop to wait for it.
+         */
+        bool slipped_in = guest->watched && is_short && (running || sighting->is_busy);
+        running |= slipped_in;
         if (!slipped_in && (same_cpu(guest->cpu, touch->cpu) || same_cpu(guest->cpu, host->cpu)))
             continue;
         parallel = true;
@@ -365,7 +377,7 @@ uint32_t pcs_traffic_sample(struct pcs_traffic *traffic, struct pcs_lines *lines
         .sampler = sample->origin == PCS_ORIGIN_WATCH ? PCS_SAMPLER_WATCH : sampler,
     };
     if (sighting.sampler == PCS_SAMPLER_TIMER)
-        sighting.running_since = running_since(traffic, &sighting);
+        follow_run(traffic, &sighting);
     if (sample->origin == PCS_ORIGIN_NONE)
         return 0;
 

@@ -224,8 +224,18 @@ static struct deed rare_writer(struct moment moment)
                          .op = PCS_OP_STORE};
 }
 
+/* The reader loses the setting's microseconds at each hit, as it does in a virtual machine. */
+static struct deed delayed_reader(struct moment moment)
+{
+    bool is_delayed = moment.microseconds % 40000 < moment.setting;
+    moment.setting = 8;
+    return moment.thread == 0 && is_delayed ? (struct deed){.asleep = true} : rare_writer(moment);
+}
+
 TEST(watchpoint_hits_are_evidence_but_not_weight)
 {
+    expect("false-sharing", (struct scene){delayed_reader, .setting = 200});
+    expect("private", (struct scene){delayed_reader, .setting = 5000});
     expect("false-sharing", (struct scene){rare_writer, .setting = 8});
     expect("false-sharing", (struct scene){rare_writer, .setting = 8, .one_cpu = true});
     expect("true-sharing", (struct scene){rare_writer, .setting = 0});
