@@ -116,3 +116,21 @@ sys.stdout.buffer.write(cases.valid.spec_example())' | cmp - "$GOLDEN/valid/spec
         assert_json reports.json 'all(.[].events[].rows[]; .dso_daddr != "[anon]")'
     done
 }
+
+@test "release 1.0's recordings give the reports that they gave then" {
+    while read -r name keys expected; do
+        assert_equal "$(pcap-agg --format=json --sort="$keys" "$GOLDEN/releases/1.0-$name.pcs" |
+            jq -c --arg keys "$keys" '.events[0].rows[0] | [.weight, .[$keys | split(",")[]]]')" \
+            "$expected"
+    done <<'END'
+fields dcacheline [373737370,"stats+0x0"]
+off-cpu state,waker [200662444,"sleeping",null]
+reduced callchain [242424240,["clone3","start_thread","count_misses"]]
+weights mem,snoop [100,"L3 hit","HitM"]
+branches mispredict [500,"N"]
+unsymbolized dso [571428564,"false_sharing"]
+END
+    pcap-agg --format=json --sort=dcacheline "$GOLDEN/releases/1.0-fields.pcs" >report.json
+    assert_json report.json '.events[0].rows[0] | .sharing == "false-sharing" and
+        (.accesses | map(.field)) == ["struct stats.hits", "struct stats.misses"]'
+}
