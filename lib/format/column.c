@@ -39,6 +39,18 @@ enum key_form {
     PREVIOUS_VALUE
 };
 
+/* Leaves all slots zero for the next column. A small block has used only a few. */
+static void clear_slots(uint64_t *slots, const uint64_t *keys, size_t rows)
+{
+    if (rows > SLOTS / 8) {
+        memset(slots, 0, SLOTS * sizeof *slots);
+        return;
+    }
+    slots[0] = 0; /* the first row's, where the key is the previous value */
+    for (size_t row = 0; row < rows; row++)
+        slots[keys[row] % SLOTS] = 0;
+}
+
 #define INLINED __attribute__((always_inline)) static inline
 
 /*
@@ -50,9 +62,6 @@ INLINED void predict(uint64_t *slots, const struct pcs_coding *coding, enum key_
                      size_t rows)
 {
     const uint64_t *keys = coding->keys;
-    if (form != NO_KEY)
-        memset(slots, 0, SLOTS * sizeof *slots);
-
     uint64_t value = 0, highest = 0;
     for (size_t row = 0; row < rows; row++) {
         uint64_t *slot = &slots[(form == OTHER_COLUMN ? keys[row] : value) % SLOTS];
@@ -68,6 +77,8 @@ INLINED void predict(uint64_t *slots, const struct pcs_coding *coding, enum key_
         if (form != NO_KEY)
             *slot = value;
     }
+    if (form != NO_KEY)
+        clear_slots(slots, form == OTHER_COLUMN ? keys : decoding ? out : in, rows);
 }
 
 INLINED void predict_by_key(uint64_t *slots, const struct pcs_coding *coding,
