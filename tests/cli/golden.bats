@@ -120,7 +120,7 @@ sys.stdout.buffer.write(cases.valid.spec_example())' | cmp - "$GOLDEN/valid/spec
 @test "release 1.0's recordings give the reports that they gave then" {
     while read -r name keys expected; do
         assert_equal "$(pcap-agg --format=json --sort="$keys" "$GOLDEN/releases/1.0-$name.pcs" |
-            jq -c --arg keys "$keys" '.events[0].rows[0] | [.weight, .[$keys | split(",")[]]]')" \
+            jq -c --arg keys "$keys" '[.events[].rows[]][0] | [.weight, .[$keys | split(",")[]]]')" \
             "$expected"
     done <<'END'
 fields dcacheline [373737370,"stats+0x0"]
