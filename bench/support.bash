@@ -53,7 +53,7 @@ recording() {
     [[ ! -s $1.data ]] || return 0
     case $1 in
     a*) how=(-F 20000 -g) work=(mixed 48) ;;
-    b*) how=(-F 4000 --call-graph dwarf) work=(compile 4) ;;
+    b*) how=(-F 4000 --call-graph dwarf) work=(compile 1) ;;
     c*) how=(-F 999 -g) work=(processes 20000) ;;
     esac
     [[ $1 != *-z ]] || how+=(-z)

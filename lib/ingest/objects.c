@@ -9,13 +9,15 @@
 
 enum {
     MAX_OBJECTS = 512,
-    MIN_OBJECTS = 8
+    MIN_OBJECTS = 8,
+    MAX_UNREPLACED = 1 << 14,
 };
 
 struct pcs_objects {
     const struct pcs_machine *machine;
     struct pcs_outlet *outlet;
     struct pcs_map by_tag;
+    struct pcs_map unreplaced; /* tags of files whose stated build-id has proved to be theirs */
     size_t limit;
     uint64_t clock; /* counts uses */
 };
@@ -35,6 +37,7 @@ void pcs_objects_free(struct pcs_objects *objects)
     for (size_t i = 0; i < objects->by_tag.entries.count; i++)
         pcs_object_free(objects->by_tag.entries.items[i].pointer);
     pcs_map_free(&objects->by_tag);
+    pcs_map_free(&objects->unreplaced);
     free(objects);
 }
 
@@ -127,6 +130,22 @@ static uint64_t tag_of(const struct pcs_backing *backing, uint64_t start)
            pcs_hash_bytes(backing->path, strlen(backing->path)) | 1;
 }
 
+/* Every short process maps the same few files, and only a later change can replace one. */
+static bool was_replaced(struct pcs_objects *objects, const struct pcs_backing *backing,
+                         const char *build_id)
+{
+    /* Mappings with no time yet are judged by another rule. */
+    uint64_t key = tag_of(backing, 0) - (objects->machine->now == 0);
+    if (pcs_map_find(&objects->unreplaced, key))
+        return false;
+    if (pcs_mapped_file_was_replaced(objects->machine, backing, build_id))
+        return true;
+    if (objects->unreplaced.entries.count == MAX_UNREPLACED)
+        pcs_map_free(&objects->unreplaced);
+    pcs_map_add(&objects->unreplaced, key)->number = true;
+    return false;
+}
+
 uint64_t pcs_objects_identify(struct pcs_objects *objects, const struct pcs_perf_mmap *mmap,
                               struct pcs_mmap2 *mmap2)
 {
@@ -143,7 +162,7 @@ uint64_t pcs_objects_identify(struct pcs_objects *objects, const struct pcs_perf
                                         &backing};
     char *own = mmap->build_id_size ? pcs_identity_text(mmap->build_id, mmap->build_id_size) : NULL;
     const char *stated = own ? own : pcs_machine_build_id(machine, mmap->path);
-    if (stated && (own || !pcs_mapped_file_was_replaced(machine, &backing, stated))) {
+    if (stated && (own || !was_replaced(objects, &backing, stated))) {
         backing.identity_kind = PCS_IDENTITY_BUILD_ID;
         backing.identity = stated;
     }
