@@ -64,11 +64,14 @@ static void destroy(struct pcs_tasks *tasks, struct pcs_kin *kin)
     tasks->count--;
 }
 
-/* Frees a ghost with no children, and the ghosts that were kept only for it. */
+/* Frees a ghost with no children, and the ancestors that were kept only for it. */
 static void free_if_unneeded(struct pcs_tasks *tasks, struct pcs_kin *kin)
 {
-    while (is_ghost(kin) && !kin->first_child) {
+    while (kin && !kin->first_child && (is_ghost(kin) || kin->implied)) {
         struct pcs_kin *parent = pcs_kin_parent(kin);
+        /* No exit will be reported for a parent that was only named. It has no mappings. */
+        if (!is_ghost(kin))
+            pcs_map_remove(&tasks->by_tid, kin->task.tid);
         destroy(tasks, kin);
         kin = parent;
     }

@@ -48,10 +48,23 @@ static struct thread *model_find(struct model *model, uint32_t pid, uint32_t tid
     return model->by_tid[tid] && model->by_tid[tid]->pid == pid ? model->by_tid[tid] : NULL;
 }
 
+/* A parent that was only named is known for as long as it has a descendant. */
+static void model_drop_implied(struct model *model)
+{
+    bool is_needed[IDS + 1] = {false};
+    for (uint32_t tid = 1; tid <= IDS; tid++)
+        for (const struct thread *at = model->by_tid[tid]; at && (at = at->parent);)
+            is_needed[at->tid] |= at == model->by_tid[at->tid];
+    for (uint32_t tid = 1; tid <= IDS; tid++)
+        if (model->by_tid[tid] && model->by_tid[tid]->implied && !is_needed[tid])
+            model->by_tid[tid] = NULL;
+}
+
 static void model_vacate(struct model *model, uint32_t tid)
 {
     model_end_threads(model, tid);
     model->by_tid[tid] = NULL;
+    model_drop_implied(model);
 }
 
 static struct thread *model_get(struct model *model, uint32_t pid, uint32_t tid)
@@ -84,6 +97,7 @@ static struct thread *model_link(struct model *model, struct thread *child, uint
         above = above->parent;
     if (!above)
         child->parent = parent;
+    model_drop_implied(model);
     return parent;
 }
 

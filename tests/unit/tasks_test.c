@@ -70,6 +70,19 @@ TEST(dead_tasks_linger_and_are_then_freed)
     pcs_tasks_free(tasks);
 }
 
+TEST(parents_that_are_only_named_go_with_their_children)
+{
+    struct pcs_tasks *tasks = pcs_tasks_new();
+    for (uint32_t pid = 2; pid < 2 * DEEP; pid += 2) {
+        pcs_tasks_discover(tasks, pid + 1, pid + 1, pid);
+        pcs_tasks_exit(tasks, pid + 1, pid + 1);
+    }
+    assert_true(pcs_tasks_count(tasks) <= FEW);
+    assert_null(pcs_tasks_find(tasks, 2));
+    assert_int_equal(pcs_tasks_find(tasks, 2 * DEEP - 1)->parent->pid, 2 * DEEP - 2);
+    pcs_tasks_free(tasks);
+}
+
 TEST(an_endless_relay_keeps_its_root_and_its_nearest_dead)
 {
     struct pcs_tasks *tasks = pcs_tasks_new();
@@ -147,6 +160,7 @@ TEST(after_any_history_the_dead_are_all_freed)
 RUN_TESTS(cmocka_unit_test(a_long_cycle_is_left_open_in_either_order),
           cmocka_unit_test(parents_that_come_late_join_a_deep_chain_quickly),
           cmocka_unit_test(dead_tasks_linger_and_are_then_freed),
+          cmocka_unit_test(parents_that_are_only_named_go_with_their_children),
           cmocka_unit_test(an_endless_relay_keeps_its_root_and_its_nearest_dead),
           cmocka_unit_test(a_process_outlives_its_main_thread),
           cmocka_unit_test(after_any_history_the_dead_are_all_freed))
