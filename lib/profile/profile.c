@@ -85,8 +85,22 @@ static void renew_present(struct pcs_profile *profile, struct pcs_absorption how
     profile->modules_kept = count_modules(profile->present);
 }
 
+static bool counts_role(const struct pcs_profile *profile, uint32_t role)
+{
+    for (size_t i = 0; i < profile->routes.count; i++) {
+        uint32_t event = profile->routes.items[i].event;
+        if (event && profile->events.list.items[event].role == role)
+            return true;
+    }
+    return false;
+}
+
 static void end_recording(struct pcs_profile *profile)
 {
+    bool runs = counts_role(profile, PCS_ROLE_CLOCK),
+         waits = counts_role(profile, PCS_ROLE_OFF_CPU);
+    profile->only_clock += runs && !waits;
+    profile->only_off_cpu += waits && !runs;
     pcs_intake_close(&profile->intake);
     pcs_traffic_free(profile->traffic);
     forget_waits(profile);
@@ -339,6 +353,8 @@ void pcs_profile_merge(struct pcs_profile *profile, struct pcs_profile *later)
         pcs_store_absorb(profile->past, later->past, &how);
     }
     profile->recordings += later->recordings;
+    profile->only_clock += later->only_clock;
+    profile->only_off_cpu += later->only_off_cpu;
     profile->lost = pcs_saturating_add(profile->lost, later->lost);
     profile->throttled = pcs_saturating_add(profile->throttled, later->throttled);
     profile->duration = pcs_saturating_add(profile->duration, later->duration);
@@ -362,7 +378,16 @@ void pcs_profile_fade(struct pcs_profile *profile, double factor)
 
 bool pcs_profile_check_event(const struct pcs_profile *profile, struct pcs_error *error)
 {
-    return pcs_profile_events_check(&profile->events, error);
+    if (!pcs_profile_events_check(&profile->events, error))
+        return false;
+    uint32_t halves = profile->only_clock ? profile->only_clock : profile->only_off_cpu;
+    if (!halves || !pcs_profile_events_want_wall(&profile->events))
+        return true;
+    return PCS_FAIL(error,
+                    "%u of the %u recordings %s no %s event, so wall time would be too short; "
+                    "record each with pcap-rec --off-cpu and pass it through pcap-inject",
+                    halves, profile->recordings, halves == 1 ? "has" : "have",
+                    profile->only_clock ? "off-cpu" : "clock");
 }
 
 struct pcs_store *pcs_profile_gather(const struct pcs_profile *profile)

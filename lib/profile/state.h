@@ -24,8 +24,9 @@ struct pcs_profile {
     struct pcs_profile_options options;
     uint32_t keep; /* enum pcs_keep */
     struct pcs_profile_events events;
-    struct pcs_store *past; /* the recordings that have ended */
-    uint32_t recordings;    /* the present one too */
+    struct pcs_store *past;            /* the recordings that have ended */
+    uint32_t recordings;               /* the present one too */
+    uint32_t only_clock, only_off_cpu; /* how many of the past have just that half of "wall" */
     uint64_t lost, throttled, duration;
     bool damaged, truncated, watched;
 

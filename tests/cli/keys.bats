@@ -135,6 +135,18 @@ END
     assert_contains "$output" "it has cpu-clock:u, task-clock, off-cpu"
 }
 
+@test "wall refuses to add up recordings of which one lacks a half" {
+    echo '{"period": 1}' | write running.pcs
+    echo '{"event": "off-cpu", "period": 20}' | write waiting.pcs
+    printf '%s\n' '{"period": 1}' '{"event": "off-cpu", "period": 20}' | write both.pcs
+    assert_equal "$(rows .weight --event=wall --sort=pid both.pcs both.pcs)" '[42]'
+    run -2 pcap-agg --event=wall both.pcs running.pcs both.pcs
+    assert_contains "$output" "1 of the 3 recordings has no off-cpu event"
+    cat waiting.pcs waiting.pcs both.pcs >joined.pcs
+    run -2 pcap-agg --event=wall joined.pcs
+    assert_contains "$output" "2 of the 3 recordings have no clock event"
+}
+
 @test "a reduced stream refuses what it can no longer tell" {
     echo '{"comm": "a", "cpu": 1}' | write r.pcs
     pcap-agg --sort=comm,cpu --format=pcs -o reduced.pcs r.pcs
