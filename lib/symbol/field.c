@@ -62,7 +62,7 @@ const char *pcs_fields_name_static(struct pcs_fields *fields, uint64_t address, 
 }
 
 /*
- * All are true. The outermost object tells most, unless that leaves a union's member open. A plain
+ * The outermost object tells most, unless that leaves a union's member open. A plain
  * local variable is no field at all, and gets 0.
  */
 static uint64_t merit_of(struct pcs_fields *fields, const struct pcs_place *place, uint32_t size)
@@ -71,6 +71,32 @@ static uint64_t merit_of(struct pcs_fields *fields, const struct pcs_place *plac
     if (!name || !strpbrk(name, ".["))
         return 0;
     return strchr(name, '|') ? 1 : 2 + pcs_type_size(fields->tracer.index, place->type);
+}
+
+/* The last member in a name, less its indexes; or NULL. The caller frees it. */
+static char *member_of(struct pcs_fields *fields, const struct pcs_place *place, uint32_t size)
+{
+    const char *name = name_of(fields, place, size), *dot = name ? strrchr(name, '.') : NULL;
+    return dot && !strchr(dot, '|') ? pcs_memdup(dot, strcspn(dot, "[")) : NULL;
+}
+
+/*
+ * Code often casts a pointer to several types before it tests which one applies. Only a type that
+ * begins with the other agrees with it on the member.
+ */
+static bool has_rival(struct pcs_fields *fields, const struct pcs_places *places,
+                      const struct pcs_place *best, uint32_t size)
+{
+    char *member = best->variable ? NULL : member_of(fields, best, size);
+    bool found = false;
+    for (size_t i = 0; member && !found && i < places->count; i++) {
+        const struct pcs_place *place = &places->items[i];
+        char *other = place->offset == best->offset ? member_of(fields, place, size) : NULL;
+        found = other && strcmp(member, other) != 0;
+        free(other);
+    }
+    free(member);
+    return found;
 }
 
 static const char *best_name(struct pcs_fields *fields, const struct pcs_places *places,
@@ -85,7 +111,7 @@ static const char *best_name(struct pcs_fields *fields, const struct pcs_places 
             best_merit = merit;
         }
     }
-    return best ? name_of(fields, best, size) : NULL;
+    return best && !has_rival(fields, places, best, size) ? name_of(fields, best, size) : NULL;
 }
 
 const char *pcs_fields_name_operand(struct pcs_fields *fields, uint64_t instruction)

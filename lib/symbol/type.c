@@ -48,6 +48,17 @@ static uint64_t length_of(Dwarf_Die *range)
                           pcs_die_number(range, DW_AT_upper_bound, UINT64_MAX) + 1);
 }
 
+/* Fortran and Ada count from 1, or from where they like, and Fortran leaves the 1 unsaid. */
+static bool counts_from_zero(Dwarf_Die *range)
+{
+    Dwarf_Die unit;
+    Dwarf_Sword usual;
+    if (dwarf_hasattr(range, DW_AT_lower_bound))
+        return pcs_die_number(range, DW_AT_lower_bound, 1) == 0;
+    return !dwarf_diecu(range, &unit, NULL, NULL) ||
+           dwarf_default_lower_bound(dwarf_srclang(&unit), &usual) != 0 || usual == 0;
+}
+
 static uint64_t size_of_scalar(Dwarf_Die *type)
 {
     Dwarf_Word size;
@@ -66,7 +77,7 @@ bool pcs_type_array(struct pcs_type_index *index, Dwarf_Die *type, struct pcs_ar
         if (end || dwarf_hasattr(&inner, DW_AT_ordering) || !pcs_type_of(&inner, &array->element))
             return false;
         for (; !end; end = dwarf_siblingof(&range, &range)) {
-            if (array->rank == PCS_MAX_DIMENSIONS)
+            if (array->rank == PCS_MAX_DIMENSIONS || !counts_from_zero(&range))
                 return false;
             lengths[array->rank++] = length_of(&range);
         }

@@ -35,7 +35,7 @@ struct pcs_array {
     uint64_t length;                      /* of the outermost dimension; 0 if it is open */
 };
 
-/* For a resolved array type. */
+/* For a resolved array type. False unless it is laid out and counted as in C. */
 PCS_MUST_CHECK bool pcs_type_array(struct pcs_type_index *index, Dwarf_Die *type,
                                    struct pcs_array *array);
 

@@ -79,6 +79,15 @@ check_cxx() {
     assert_contains "$(pcap-agg -q --sort=field named.pcs)" "struct main.Stats.misses"
 }
 
+@test "fields: Fortran's fourth element is not called [3]" {
+    need_command gfortran
+    gfortran -O2 -g -fopenmp -o counts "$ROOT/tests/programs/fields/counts.f90"
+    pcap-rec -q -F 10000 --call-graph=none -- ./counts | pcap-sym -q |
+        pcap-agg -q --sort=symbol_daddr,field --format=json >report.json
+    assert_equal "$(jq -c '[.events[0].rows[] | select(.symbol_daddr // "" | test("^counts.*0x18$")) |
+                            .field]' report.json)" '[null]'
+}
+
 @test "fields: none without debug information" {
     compile fields/fields.c -fno-strict-aliasing -g0
     record_fields fields

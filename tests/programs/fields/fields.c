@@ -76,6 +76,13 @@ CASE(heap_chain, "struct stats.misses", (table_t * t), BUMP(t->next->misses))
 CASE(heap_by_global, "struct stats.misses", (void), BUMP(current->misses))
 CASE(heap_untyped, "-", (void *memory), BUMP(((long *)memory)[1]))
 CASE(heap_behind_header, "-", (struct stats * s), BUMP(*(long *)(s + 1)))
+#ifdef __OPTIMIZE__
+#define EITHER "-" /* one register stands for both pointers */
+#else
+#define EITHER "struct stats.misses"
+#endif
+CASE(heap_cast_both_ways, EITHER, (void *memory, long is_slot), struct stats *s = memory;
+     struct slot *other = memory; if (is_slot) other->count = round; BUMP(s->misses))
 CASE(stack_member, "struct stats.misses", (void), struct stats own = {0}; laundered = &own;
      BUMP(own.misses))
 
@@ -110,6 +117,7 @@ int main(int argc, char **argv)
     heap_by_global();
     heap_untyped(HIDDEN(heap));
     heap_behind_header(HIDDEN(heap));
+    heap_cast_both_ways(HIDDEN(heap), one - 1);
     stack_member();
     return 0;
 }
