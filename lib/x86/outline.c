@@ -111,7 +111,7 @@ uint64_t pcs_x86_outline_number(const struct pcs_x86_outline *outline, const uin
     uint64_t number = 0;
     for (size_t i = outline->number_size; i-- > 0;)
         number = number << 8 | bytes[outline->number_offset + i];
-    if (outline->flags & PCS_X86_SIGNED_NUMBER) {
+    if (outline->number_size && outline->flags & PCS_X86_SIGNED_NUMBER) {
         uint64_t sign = UINT64_C(1) << (outline->number_size * 8 - 1);
         number = (number ^ sign) - sign;
     }
