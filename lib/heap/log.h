@@ -2,8 +2,10 @@
  * The memory that pcap-rec --alloc shares with every process that it launches. The preloaded
  * library writes each allocation and free here, and never waits: with no room, the event is lost.
  *
- * A lane is a queue of chunks. Each CPU has two, and a thread that finds one taken tries the next.
- * The lowest free chunk is always used, so the memory in use follows the recorder's backlog.
+ * A lane is a queue of chunks. Taking one needs a locked instruction, so a thread may keep one of
+ * the first few until its process ends. The other threads take their CPU's lane for each event, or
+ * the next that is free. The lowest free chunk is always used, so the memory in use follows the
+ * recorder's backlog.
  */
 #ifndef PCS_HEAP_LOG_H
 #define PCS_HEAP_LOG_H
@@ -23,6 +25,8 @@
 enum {
     PCS_HEAP_DEPTH = 16, /* unoptimized C++ and Rust reach malloc through a dozen frames */
     PCS_HEAP_LANES = 512,
+    PCS_HEAP_KEPT_LANES = 32,
+    PCS_HEAP_SITE_SLOTS = 1024,
     PCS_HEAP_CHUNKS = 4096,
     PCS_HEAP_CHUNK_WORDS = 8191,
     PCS_HEAP_LOSS_SLOTS = 1 << 18,
@@ -62,9 +66,35 @@ struct pcs_heap_head {
     uint8_t depth; /* this many return addresses follow, innermost first */
 };
 
-enum {
-    PCS_HEAP_HEAD_WORDS = sizeof(struct pcs_heap_head) / sizeof(uint64_t)
+/*
+ * The log pushes the program's own data out of the processor's cache, so most events of a kept lane
+ * have this short form. The pid and the CPU are those of the event before. The call and the callers
+ * are those of the lane's latest whole allocation that had the same slot.
+ */
+struct pcs_heap_brief {
+    uint32_t time; /* the low bits */
+    uint16_t size;
+    uint16_t slot; /* plus PCS_HEAP_BRIEF, a bit that no head's time has */
+    uint64_t address;
 };
+
+enum {
+    PCS_HEAP_HEAD_WORDS = sizeof(struct pcs_heap_head) / sizeof(uint64_t),
+    PCS_HEAP_BRIEF_WORDS = sizeof(struct pcs_heap_brief) / sizeof(uint64_t),
+    PCS_HEAP_BRIEF = 1 << 15,
+    PCS_HEAP_SLOT_OF_FREE = PCS_HEAP_SITE_SLOTS,
+};
+
+/* A site's hash starts as its call, and takes in each caller. */
+static inline uint64_t pcs_heap_hash_caller(uint64_t hash, uint64_t caller)
+{
+    return ((hash << 32 | hash >> 32) ^ caller) * 0x9e3779b97f4a7c15U;
+}
+
+static inline uint16_t pcs_heap_slot_of(uint64_t hash)
+{
+    return (uint16_t)(hash / (UINT64_MAX / PCS_HEAP_SITE_SLOTS + 1));
+}
 
 /* An event as it is read. */
 struct pcs_heap_event {
@@ -81,7 +111,9 @@ struct pcs_heap_chunk {
 struct pcs_heap_lane {
     _Alignas(128) _Atomic uint32_t writer; /* the pid that holds the lane, or 0 */
     _Atomic uint32_t chunk;                /* lane N begins with chunk N */
+    _Atomic uint64_t keeper;               /* its pthread_t, but 0 while it writes */
     uint64_t time, ticks; /* a recent reading of the clock, and of the cheaper counter */
+    uint16_t cpu;         /* where that reading was taken */
 };
 
 struct pcs_heap_log {
@@ -92,6 +124,7 @@ struct pcs_heap_log {
     struct pcs_heap_lane lanes[PCS_HEAP_LANES];
     _Atomic uint64_t taken[PCS_HEAP_CHUNKS / 64]; /* a bit for each chunk */
     _Atomic uint64_t lost;
+    uint64_t sites[PCS_HEAP_KEPT_LANES][PCS_HEAP_SITE_SLOTS]; /* the hash of each slot's latest */
 
     /* When a free was last lost, by a hash of its address. Other objects keep their sites. */
     _Atomic uint64_t lost_frees[PCS_HEAP_LOSS_SLOTS];

@@ -14,8 +14,14 @@ enum {
     USUAL_BACKLOG = 8 << 20
 };
 
+struct site {
+    uint8_t call, depth;
+    uint64_t callers[PCS_HEAP_DEPTH];
+};
+
 struct cursor {
     uint32_t chunk, at, end;
+    struct site *sites; /* by slot, once a kept lane has been written */
     bool has_event;
     struct pcs_heap_event event; /* the lane's next */
 };
@@ -97,6 +103,8 @@ void pcs_heap_reader_free(struct pcs_heap_reader *reader)
     reader->log->is_closed = true;
     munmap(reader->log, sizeof *reader->log);
     close(reader->fd);
+    for (size_t lane = 0; lane < PCS_HEAP_KEPT_LANES; lane++)
+        free(reader->cursors[lane].sites);
     free(reader);
 }
 
@@ -121,7 +129,7 @@ static bool refill(struct pcs_heap_log *log, size_t lane, struct cursor *cursor)
         const bool has_moved_on = log->lanes[lane].chunk != cursor->chunk;
         const uint32_t used = chunk->used;
         cursor->end = PCS_MIN(used, (uint32_t)PCS_HEAP_CHUNK_WORDS);
-        if (cursor->at + PCS_HEAP_HEAD_WORDS <= cursor->end)
+        if (cursor->at + PCS_HEAP_BRIEF_WORDS <= cursor->end)
             return true;
         /* The program can overwrite the chain. A cycle would lead to a chunk that was freed. */
         const uint32_t done = cursor->chunk, next = chunk->next % PCS_HEAP_CHUNKS;
@@ -134,22 +142,60 @@ static bool refill(struct pcs_heap_log *log, size_t lane, struct cursor *cursor)
     return false;
 }
 
+static void load_whole(struct cursor *cursor, const uint64_t *words)
+{
+    struct pcs_heap_head *head = &cursor->event.head;
+    memcpy(head, words, sizeof *head);
+    cursor->at += PCS_HEAP_HEAD_WORDS;
+    head->depth = PCS_MIN(head->depth, PCS_MIN(PCS_HEAP_DEPTH, cursor->end - cursor->at));
+    cursor->event.callers = words + PCS_HEAP_HEAD_WORDS;
+    cursor->at += head->depth;
+    if (!cursor->sites || !head->depth)
+        return;
+    uint64_t hash = head->call;
+    for (size_t i = 0; i < head->depth; i++)
+        hash = pcs_heap_hash_caller(hash, cursor->event.callers[i]);
+    struct site *site = &cursor->sites[pcs_heap_slot_of(hash)];
+    site->call = head->call;
+    site->depth = head->depth;
+    memcpy(site->callers, cursor->event.callers, head->depth * sizeof *site->callers);
+}
+
+static void load_brief(struct cursor *cursor, struct pcs_heap_brief brief)
+{
+    static const struct site of_free = {.call = PCS_HEAP_FREE};
+    const size_t slot = brief.slot - PCS_HEAP_BRIEF;
+    const bool is_known = cursor->sites && slot < PCS_HEAP_SITE_SLOTS && cursor->sites[slot].depth;
+    const struct site *site = is_known ? &cursor->sites[slot] : &of_free;
+    struct pcs_heap_head *head = &cursor->event.head;
+    head->time += (uint64_t)(int32_t)(brief.time - (uint32_t)head->time);
+    head->address = brief.address;
+    head->size = brief.size;
+    head->call = site->call;
+    head->depth = site->depth;
+    cursor->event.callers = site->callers;
+    cursor->at += PCS_HEAP_BRIEF_WORDS;
+}
+
 static bool load_event(struct pcs_heap_reader *reader, struct cursor *cursor)
 {
-    struct pcs_heap_event *event = &cursor->event;
-    if (cursor->at + PCS_HEAP_HEAD_WORDS > cursor->end &&
-        !refill(reader->log, (size_t)(cursor - reader->cursors), cursor))
+    const size_t lane = (size_t)(cursor - reader->cursors);
+    if (cursor->at + PCS_HEAP_BRIEF_WORDS > cursor->end && !refill(reader->log, lane, cursor))
         return cursor->has_event = false;
+    if (!cursor->sites && lane < PCS_HEAP_KEPT_LANES)
+        cursor->sites = pcs_alloc(PCS_HEAP_SITE_SLOTS, sizeof *cursor->sites);
     const uint64_t *words = reader->log->chunks[cursor->chunk].words + cursor->at;
-    const uint64_t previous = event->head.time;
-    memcpy(&event->head, words, sizeof event->head);
-    cursor->at += PCS_HEAP_HEAD_WORDS;
-    event->head.depth =
-        PCS_MIN(event->head.depth, PCS_MIN(PCS_HEAP_DEPTH, cursor->end - cursor->at));
-    event->callers = words + PCS_HEAP_HEAD_WORDS;
-    cursor->at += event->head.depth;
+    const uint64_t previous = cursor->event.head.time;
+    struct pcs_heap_brief brief;
+    memcpy(&brief, words, sizeof brief);
+    if (brief.slot >= PCS_HEAP_BRIEF)
+        load_brief(cursor, brief);
+    else if (cursor->at + PCS_HEAP_HEAD_WORDS <= cursor->end)
+        load_whole(cursor, words);
+    else
+        return cursor->has_event = false;
     /* The counter is some nanoseconds off, so a new reading of the clock may step back. */
-    event->head.time = PCS_MAX(event->head.time, previous);
+    cursor->event.head.time = PCS_MAX(cursor->event.head.time, previous);
     return cursor->has_event = true;
 }
 
@@ -189,7 +235,10 @@ void pcs_heap_read(struct pcs_heap_reader *reader, uint64_t time, pcs_heap_visit
 
 void pcs_heap_reader_release(struct pcs_heap_reader *reader, uint32_t pid)
 {
-    for (size_t lane = 0; lane < PCS_HEAP_LANES; lane++)
-        if (reader->log->lanes[lane].writer == pid)
-            reader->log->lanes[lane].writer = 0;
+    for (size_t lane = 0; lane < PCS_HEAP_LANES; lane++) {
+        if (reader->log->lanes[lane].writer != pid)
+            continue;
+        reader->log->lanes[lane].keeper = 0;
+        reader->log->lanes[lane].writer = 0;
+    }
 }

@@ -42,6 +42,11 @@ assert_no_sites() {
     assert_all_sites
 }
 
+@test "threads that come too late for a lane of their own have their sites too" {
+    record "$BATS_FILE_TMPDIR/reuse" crowd
+    assert_all_sites
+}
+
 @test "a child of fork keeps its parent's objects, and exec starts afresh" {
     record sh -c "env '$BATS_FILE_TMPDIR/reuse' fork"
     assert_all_sites

@@ -132,5 +132,38 @@ TEST(an_object_in_doubt_has_no_site)
     pcs_heap_reader_free(scene.reader);
 }
 
+static void put_brief(struct scene *scene, uint64_t address, uint16_t slot)
+{
+    struct pcs_heap_chunk *chunk = &pcs_heap_reader_log(scene->reader)->chunks[0];
+    const struct pcs_heap_brief brief = {(uint32_t)(scene->time += 1000000), 8,
+                                         PCS_HEAP_BRIEF + slot, address};
+    memcpy(chunk->words + chunk->used, &brief, sizeof brief);
+    chunk->used += PCS_HEAP_BRIEF_WORDS;
+}
+
+TEST(a_brief_event_has_the_site_of_its_slot_and_the_right_time)
+{
+    struct pcs_error error;
+    struct scene scene = {.reader = pcs_heap_reader_new(&error), .time = (5ULL << 32) - 2500000};
+    scene.heap = pcs_heap_new(scene.reader);
+    put(&scene, PCS_HEAP_MALLOC, 16, 100);
+    put(&scene, PCS_HEAP_MALLOC, 32, 200);
+
+    /* The low bits of the time wrap here. */
+    put_brief(&scene, 48, pcs_heap_slot_of(pcs_heap_hash_caller(PCS_HEAP_MALLOC, 100)));
+    pcs_heap_advance(scene.heap, scene.time - 1000);
+    assert_int_equal(caller_of(&scene, 48, 0, false), 0);
+    pcs_heap_advance(scene.heap, scene.time += 1000);
+    assert_int_equal(caller_of(&scene, 48, 0, false), 100);
+
+    put_brief(&scene, 48, PCS_HEAP_SLOT_OF_FREE);
+    pcs_heap_advance(scene.heap, scene.time += 1000);
+    assert_int_equal(caller_of(&scene, 48, 0, false), 0);
+    assert_int_equal(caller_of(&scene, 32, 0, false), 200);
+    pcs_heap_free(scene.heap);
+    pcs_heap_reader_free(scene.reader);
+}
+
 RUN_TESTS(cmocka_unit_test(live_objects_agree_with_a_model_and_memory_follows_them),
-          cmocka_unit_test(an_object_in_doubt_has_no_site))
+          cmocka_unit_test(an_object_in_doubt_has_no_site),
+          cmocka_unit_test(a_brief_event_has_the_site_of_its_slot_and_the_right_time))

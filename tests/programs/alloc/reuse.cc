@@ -1,7 +1,7 @@
 /*
  * Each make_NAME allocates in one way, and only use_NAME touches the result. The objects have one
  * size and change threads, so every address is soon reused by another site.
- * usage: reuse threads|fork|flood|addresses
+ * usage: reuse threads|crowd|fork|flood|addresses
  */
 #include <atomic>
 #include <csignal>
@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
+#include <vector>
 
 constexpr size_t SIZE = 96, OFFSET = 40;
 static char text[SIZE];
@@ -89,6 +90,19 @@ static void churn(unsigned seed)
     }
 }
 
+/* A joined thread's identity is used again, so these all live at once. */
+static void churn_after_a_crowd()
+{
+    std::vector<std::thread> crowd;
+    for (int i = 0; i < 300; i++)
+        crowd.emplace_back([] { drop_malloc(make_malloc()); });
+    std::thread first(churn, 1), second(churn, 2);
+    first.join();
+    second.join();
+    for (auto &thread : crowd)
+        thread.join();
+}
+
 static void print_addresses()
 {
     for (auto &way : ways)
@@ -111,13 +125,15 @@ int main(int, char **argv)
         std::thread other(churn, 1);
         churn(2);
         other.join();
+    } else if (strcmp(argv[1], "crowd") == 0) {
+        churn_after_a_crowd();
     } else if (strcmp(argv[1], "fork") == 0) {
         pid_t child = fork();
         churn(child == 0);
         wait(nullptr);
     } else { /* fills the log while the recorder is stopped */
         kill(getppid(), SIGSTOP);
-        for (unsigned round = 0; round < 4000000; round++)
+        for (unsigned round = 0; round < 10000000; round++)
             ways[round % 2].drop(ways[round % 2].make());
         kill(getppid(), SIGCONT);
         churn(1);

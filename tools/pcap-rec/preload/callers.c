@@ -1,17 +1,22 @@
 /* Walks the stack at each allocation. With the rules cached, a frame costs a few loads. */
 #include "preload.h"
 
-/* A cached rule is one word, so threads need no lock to share it. */
-union cached {
-    struct {
-        uint64_t cfa_offset : 15, saved_fp : 7, cfa_from_fp : 1, cost : 3;
-        uint64_t tag : 38; /* the bits of the return address that its slot does not give */
-    };
-    uint64_t word;
+/*
+ * A cached rule is one word, so threads need no lock to share it. These are the places of its
+ * parts. With bit-fields, gcc takes the word apart and puts it together again at each frame.
+ */
+enum {
+    CFA_OFFSET = 0,
+    SAVED_FP = 16,
+    CFA_FROM_FP = 22,
+    COST = 23,
+    TAG = 26, /* the rest tells whose rule it is */
 };
 
+#define PART(rule, place, next) ((rule) >> (place) & ((1U << ((next) - (place))) - 1))
+
 enum {
-    SLOTS = 1 << 9,
+    PATHS = 1 << 9,
     SETS = 1 << 13,
     LARGEST_FRAME = 8 << 20,
 
@@ -19,12 +24,16 @@ enum {
      * The site is the first frame outside the wrappers, but only pcap-agg will know the names. The
      * wrappers are few in optimized code and many otherwise, so optimized frames count for more.
      */
-    BUDGET = 20,
-    COST_OF_OPTIMIZED = 4,
+    BUDGET = PCS_HEAP_DEPTH - 1,
+    COST_OF_OPTIMIZED = 3,
 };
 
-/* The latest rules fill one page, so the program leaves more of them in the processor's cache. */
-static _Alignas(4096) _Atomic uint64_t latest[SLOTS];
+/*
+ * The rules of the latest walk from each second caller and its stack pointer: the first is often a
+ * wrapper. The next walk is likely to need the same, and finds them in one cache line.
+ */
+static _Alignas(4096) _Atomic uint64_t paths[PATHS][PCS_HEAP_DEPTH];
+static _Atomic uint64_t innermost[PATHS];
 static _Atomic uint64_t cache[SETS][2];
 
 static void clear(_Atomic uint64_t *words, size_t count)
@@ -38,60 +47,69 @@ void forget_frame_rules(void)
 {
     for (size_t set = 0; set < SETS; set++)
         clear(cache[set], 2);
-    clear(latest, SLOTS);
+    for (size_t path = 0; path < PATHS; path++)
+        clear(paths[path], PCS_HEAP_DEPTH);
+    clear(innermost, PATHS);
 }
 
-__attribute__((noinline)) static union cached learn(uintptr_t ip)
+static uint64_t learn(uintptr_t ip)
 {
     _Atomic uint64_t *set = cache[ip % SETS];
-    struct frame_rule found = find_frame_rule(ip);
-    const unsigned cost = found.saves_others ? COST_OF_OPTIMIZED >> found.cfa_from_fp : 1;
-    union cached rule = {{found.cfa_offset, found.saved_fp, found.cfa_from_fp, cost, ip / SLOTS}};
-    if (rule.saved_fp != found.saved_fp || rule.cfa_offset != found.cfa_offset)
-        rule.cfa_offset = 0;
-    atomic_store_explicit(&set[1], atomic_exchange(&set[0], rule.word), memory_order_relaxed);
+    const struct frame_rule found = find_frame_rule(ip);
+    const uint64_t cost = found.saves_others ? COST_OF_OPTIMIZED - found.cfa_from_fp : 1;
+    uint64_t rule = ip / SETS << TAG;
+    const uint64_t below_ip = found.saved_fp ? found.saved_fp - 1 : 0;
+    if (!(found.cfa_offset >> SAVED_FP) && !(below_ip >> (CFA_FROM_FP - SAVED_FP)))
+        rule |= found.cfa_offset | below_ip << SAVED_FP |
+                (uint64_t)found.cfa_from_fp << CFA_FROM_FP | cost << COST;
+    atomic_store_explicit(&set[1], atomic_exchange(&set[0], rule), memory_order_relaxed);
     return rule;
 }
 
-static union cached load(const _Atomic uint64_t *word)
+static uint64_t load(const _Atomic uint64_t *word)
 {
-    return (union cached){.word = atomic_load_explicit(word, memory_order_relaxed)};
+    return atomic_load_explicit(word, memory_order_relaxed);
 }
 
-static union cached rule_of(uintptr_t ip)
+__attribute__((noinline)) static uint64_t recall(uintptr_t ip)
 {
-    union cached rule = load(&latest[ip % SLOTS]);
-    if (__builtin_expect(rule.tag == ip / SLOTS, true))
-        return rule;
-    rule = load(&cache[ip % SETS][0]);
-    if (rule.tag != ip / SLOTS)
+    uint64_t rule = load(&cache[ip % SETS][0]);
+    if (rule >> TAG != ip / SETS)
         rule = load(&cache[ip % SETS][1]);
-    if (rule.tag != ip / SLOTS)
+    if (rule >> TAG != ip / SETS)
         rule = learn(ip);
-    atomic_store_explicit(&latest[ip % SLOTS], rule.word, memory_order_relaxed);
-    return rule;
+    return PART(rule, 0, TAG) | ip << TAG;
 }
 
-uint32_t find_callers(const struct caller *caller, uint64_t callers[PCS_HEAP_DEPTH])
+bool find_callers(const struct caller *caller, struct site *site)
 {
     uintptr_t ip = caller->ip, sp = caller->sp, fp = caller->fp;
-    uint32_t depth = 0, spent = 0;
-    while (ip) {
-        if (is_in_library(ip))
-            return 0;
-        callers[depth++] = ip;
-        if (depth == PCS_HEAP_DEPTH || spent >= BUDGET)
+    _Atomic uint64_t *expected = &innermost[ip % PATHS];
+    uint64_t hash = site->call;
+    uint32_t depth = 0;
+    for (int budget = BUDGET; ip;) {
+        uint64_t rule = load(expected);
+        if (__builtin_expect((rule ^ ip << TAG) >> TAG, false)) {
+            if (is_in_library(ip))
+                return false;
+            rule = recall(ip);
+            atomic_store_explicit(expected, rule, memory_order_relaxed);
+        }
+        site->callers[depth++] = ip;
+        hash = pcs_heap_hash_caller(hash, ip);
+        const uintptr_t base = PART(rule, CFA_FROM_FP, COST) ? fp : sp;
+        const uintptr_t *cfa = (const uintptr_t *)base + PART(rule, CFA_OFFSET, SAVED_FP);
+        /* Where there is no rule, the CFA is the stack pointer. */
+        if (budget <= 0 || (uintptr_t)cfa - sp - 1 >= LARGEST_FRAME)
             break;
-        const union cached rule = rule_of(ip);
-        uintptr_t cfa = (rule.cfa_from_fp ? fp : sp) + rule.cfa_offset * sizeof ip;
-        if (!rule.cfa_offset || cfa - sp - 1 >= LARGEST_FRAME)
-            break;
-        const uintptr_t *top = (const uintptr_t *)cfa;
-        const uintptr_t saved = *(top - (rule.saved_fp + !rule.saved_fp)); /* with no branch */
-        fp = rule.saved_fp ? saved : fp;
-        ip = top[-1];
-        sp = cfa;
-        spent += rule.cost;
+        const uintptr_t saved = *(cfa - 1 - PART(rule, SAVED_FP, CFA_FROM_FP)); /* no branch */
+        fp = PART(rule, SAVED_FP, CFA_FROM_FP) ? saved : fp;
+        ip = cfa[-1];
+        sp = (uintptr_t)cfa;
+        budget -= (int)PART(rule, COST, TAG);
+        expected = depth == 1 ? paths[(ip ^ sp / 16) % PATHS] : expected + 1;
     }
-    return depth;
+    site->depth = depth;
+    site->hash = hash;
+    return depth > 0;
 }

@@ -42,8 +42,15 @@ struct caller {
     (&(struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),    \
                       *(uintptr_t *)__builtin_frame_address(0)})
 
-/* Returns how many it found, or 0 if one of our hooks is among them, which will log the call. */
-uint32_t find_callers(const struct caller *caller, uint64_t callers[PCS_HEAP_DEPTH]);
+struct site {
+    enum pcs_heap_call call;
+    uint32_t depth;
+    uint64_t hash;
+    uint64_t callers[PCS_HEAP_DEPTH];
+};
+
+/* Completes a site that has its call. False if one of our hooks is a caller, and will log it. */
+bool find_callers(const struct caller *caller, struct site *site);
 
 /* After code was unloaded. */
 void forget_frame_rules(void);

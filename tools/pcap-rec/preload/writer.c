@@ -14,6 +14,8 @@
 /* Stands for a pid that the recorder would take for another process. */
 #define FOREIGN UINT32_MAX
 
+#define USUALLY(condition) __builtin_expect(condition, true)
+
 enum {
     TICKS_BETWEEN_READINGS = 1 << 17,
     TICKS_OF_A_READING = 300, /* one that took longer was interrupted */
@@ -22,6 +24,7 @@ enum {
 };
 
 static struct pcs_heap_log *shared;
+static _Atomic bool is_open;
 static _Atomic uint32_t *known_pid; /* on a page that every kind of fork wipes */
 static int (*read_clock)(clockid_t, struct timespec *);
 
@@ -31,7 +34,7 @@ static uint64_t inode_of(const char *path)
     return syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 ? status.st_ino : 0;
 }
 
-__attribute__((noinline)) static uint32_t learn_pid(void)
+static uint32_t learn_pid(void)
 {
     static const char *const namespaces[] = {PCS_HEAP_NAMESPACES};
     const int saved = errno;
@@ -79,77 +82,177 @@ static uint64_t now(void)
 }
 
 /* The clock costs more than most allocations, so between readings the time is counted in ticks. */
+static inline bool count_time(const struct pcs_heap_lane *lane, uint64_t *time)
+{
+    const uint64_t passed = PCS_NATIVE_TICKS() - lane->ticks;
+    *time = lane->time + (passed * shared->tick_length >> 32);
+    return passed < TICKS_BETWEEN_READINGS && shared->tick_length;
+}
+
 static uint64_t stamp(struct pcs_heap_lane *lane)
 {
-    const uint64_t ticks = PCS_NATIVE_TICKS(), passed = ticks - lane->ticks;
-    if (passed < TICKS_BETWEEN_READINGS && shared->tick_length)
-        return lane->time + (passed * shared->tick_length >> 32);
+    uint64_t time;
+    if (count_time(lane, &time))
+        return time;
+    const uint64_t ticks = PCS_NATIVE_TICKS();
     lane->time = now();
     const uint64_t spread = PCS_NATIVE_TICKS() - ticks;
     lane->ticks = spread < TICKS_OF_A_READING ? ticks + spread / 2 : 0;
+    lane->cpu = (uint16_t)sched_getcpu();
     return lane->time;
 }
 
-/* NULL if every lane is taken. */
-static struct pcs_heap_lane *take_lane(uint32_t cpu, uint32_t pid)
+static bool try_lane(struct pcs_heap_lane *lane, uint32_t pid)
 {
-    for (uint32_t tries = 0; tries < PCS_HEAP_LANES && pid != FOREIGN; tries++) {
-        uint32_t number = (2 * cpu + tries) % PCS_HEAP_LANES, nobody = 0;
-        if (atomic_compare_exchange_strong(&shared->lanes[number].writer, &nobody, pid)) {
-            raise_to(&shared->lanes_used, number + 1);
-            return &shared->lanes[number];
-        }
+    uint32_t nobody = 0;
+    if (atomic_load_explicit(&lane->writer, memory_order_relaxed) ||
+        !atomic_compare_exchange_strong(&lane->writer, &nobody, pid))
+        return false;
+    raise_to(&shared->lanes_used, (uint64_t)(lane - shared->lanes) + 1);
+    return true;
+}
+
+static inline struct pcs_heap_lane *lane_to_keep(uint32_t pid)
+{
+    const uint64_t mixed = (PCS_NATIVE_THREAD() + pid) * 0x9e3779b97f4a7c15U;
+    return &shared->lanes[mixed / (UINT64_MAX / PCS_HEAP_KEPT_LANES + 1)];
+}
+
+/* Takes this thread's lane if it has one. A signal handler that allocates then takes another. */
+static inline bool enter_kept_lane(struct pcs_heap_lane *lane, uint32_t pid)
+{
+    if (lane->keeper != PCS_NATIVE_THREAD() || lane->writer != pid)
+        return false;
+    atomic_store_explicit(&lane->keeper, 0, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    return true;
+}
+
+/* NULL if every lane is taken. */
+static struct pcs_heap_lane *take_lane(uint32_t pid)
+{
+    struct pcs_heap_lane *lane = lane_to_keep(pid);
+    if (enter_kept_lane(lane, pid) || try_lane(lane, pid))
+        return lane;
+    const uint32_t common = PCS_HEAP_LANES - PCS_HEAP_KEPT_LANES, cpu = (uint32_t)sched_getcpu();
+    for (uint32_t tries = 0; tries < common; tries++) {
+        lane = &shared->lanes[PCS_HEAP_KEPT_LANES + (2 * cpu + tries) % common];
+        if (try_lane(lane, pid))
+            return lane;
     }
     return NULL;
 }
 
-static inline __attribute__((always_inline)) void
-publish(enum pcs_heap_call call, void *object, size_t size, const uint64_t *callers, uint32_t depth)
+static inline void leave_kept_lane(struct pcs_heap_lane *lane)
 {
-    const uint32_t cpu = (uint32_t)sched_getcpu(), words = PCS_HEAP_HEAD_WORDS + depth;
-    uint32_t pid = atomic_load_explicit(known_pid, memory_order_relaxed);
-    if (!pid)
-        pid = learn_pid();
-    struct pcs_heap_lane *lane = take_lane(cpu, pid);
-    struct pcs_heap_chunk *chunk = lane ? &shared->chunks[lane->chunk] : NULL;
-    if (chunk && chunk->used + words > PCS_HEAP_CHUNK_WORDS)
-        chunk = extend(lane, chunk);
-    if (chunk) {
-        const uint32_t used = chunk->used;
-        struct pcs_heap_head *head = (struct pcs_heap_head *)&chunk->words[used];
-        __builtin_prefetch((char *)head + PREFETCH_BYTES, 1); /* the recorder's CPU had it last */
-        *head = (struct pcs_heap_head){stamp(lane), (uintptr_t)object, size, pid, (uint16_t)cpu,
-                                       call,        (uint8_t)depth};
-        for (uint32_t i = 0; i < depth; i++)
-            chunk->words[used + PCS_HEAP_HEAD_WORDS + i] = callers[i];
-        atomic_store_explicit(&chunk->used, used + words, memory_order_release);
-    } else {
-        shared->lost++;
-        if (call == PCS_HEAP_FREE)
-            raise_to(pcs_heap_lost_free(shared, (uintptr_t)object), now() + CLOCK_ERROR);
-    }
-    if (lane)
+    atomic_store_explicit(&lane->keeper, PCS_NATIVE_THREAD(), memory_order_release);
+}
+
+static bool is_kept(const struct pcs_heap_lane *lane)
+{
+    return lane < shared->lanes + PCS_HEAP_KEPT_LANES;
+}
+
+static void leave_lane(struct pcs_heap_lane *lane)
+{
+    if (is_kept(lane))
+        leave_kept_lane(lane);
+    else
         atomic_store_explicit(&lane->writer, 0, memory_order_release);
 }
 
-static bool is_open(void)
+static inline bool has_room(const struct pcs_heap_chunk *chunk)
 {
-    return shared && !atomic_load_explicit(&shared->is_closed, memory_order_relaxed);
+    return chunk->used + PCS_HEAP_HEAD_WORDS + PCS_HEAP_DEPTH <= PCS_HEAP_CHUNK_WORDS;
+}
+
+static inline uint64_t *slot_for(const struct pcs_heap_lane *lane, const struct site *site)
+{
+    return &shared->sites[lane - shared->lanes][pcs_heap_slot_of(site->hash)];
+}
+
+static void write_whole(struct pcs_heap_lane *lane, struct pcs_heap_chunk *chunk,
+                        const struct site *site, void *object, size_t size)
+{
+    const uint32_t used = chunk->used;
+    const uint64_t time = stamp(lane);
+    *(struct pcs_heap_head *)&chunk->words[used] = (struct pcs_heap_head){
+        time, (uintptr_t)object, size, lane->writer, lane->cpu, site->call, (uint8_t)site->depth};
+    for (uint32_t i = 0; i < site->depth; i++)
+        chunk->words[used + PCS_HEAP_HEAD_WORDS + i] = site->callers[i];
+    /* If the process is killed in between, the slot must not claim what the recorder lacks. */
+    uint64_t unused;
+    volatile uint64_t *slot = site->depth && is_kept(lane) ? slot_for(lane, site) : &unused;
+    *slot = 0;
+    atomic_store_explicit(&chunk->used, used + PCS_HEAP_HEAD_WORDS + site->depth,
+                          memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
+    *slot = site->hash;
+}
+
+__attribute__((noinline)) static void publish_whole(const struct site *site, void *object,
+                                                    size_t size)
+{
+    if (shared->is_closed) {
+        is_open = false;
+        return;
+    }
+    const uint32_t pid = *known_pid ? *known_pid : learn_pid();
+    struct pcs_heap_lane *lane = pid == FOREIGN ? NULL : take_lane(pid);
+    struct pcs_heap_chunk *chunk = lane ? &shared->chunks[lane->chunk] : NULL;
+    if (chunk && !has_room(chunk))
+        chunk = extend(lane, chunk);
+    if (chunk) {
+        write_whole(lane, chunk, site, object, size);
+    } else {
+        shared->lost++;
+        if (site->call == PCS_HEAP_FREE)
+            raise_to(pcs_heap_lost_free(shared, (uintptr_t)object), now() + CLOCK_ERROR);
+    }
+    if (lane)
+        leave_lane(lane);
+}
+
+/* False if the event needs more than the short form. A free has no site. */
+static inline __attribute__((always_inline)) bool publish_briefly(const struct site *site,
+                                                                  void *object, size_t size)
+{
+    const uint32_t pid = *known_pid;
+    struct pcs_heap_lane *lane = lane_to_keep(pid);
+    if (!USUALLY(enter_kept_lane(lane, pid)))
+        return false;
+    struct pcs_heap_chunk *chunk = &shared->chunks[lane->chunk];
+    uint64_t time;
+    const bool fits = has_room(chunk) && size <= UINT16_MAX &&
+                      (!site || *slot_for(lane, site) == site->hash) && count_time(lane, &time);
+    if (USUALLY(fits)) {
+        const uint32_t used = chunk->used;
+        const uint16_t slot = site ? pcs_heap_slot_of(site->hash) : PCS_HEAP_SLOT_OF_FREE;
+        struct pcs_heap_brief *brief = (struct pcs_heap_brief *)&chunk->words[used];
+        __builtin_prefetch((char *)brief + PREFETCH_BYTES, 1); /* the recorder's CPU had it last */
+        *brief = (struct pcs_heap_brief){(uint32_t)time, (uint16_t)size, PCS_HEAP_BRIEF + slot,
+                                         (uintptr_t)object};
+        atomic_store_explicit(&chunk->used, used + PCS_HEAP_BRIEF_WORDS, memory_order_release);
+    }
+    leave_kept_lane(lane);
+    return fits;
 }
 
 void *log_alloc(enum pcs_heap_call call, void *object, size_t size, const struct caller *caller)
 {
-    uint64_t callers[PCS_HEAP_DEPTH];
-    const uint32_t depth = object && is_open() ? find_callers(caller, callers) : 0;
-    if (depth)
-        publish(call, object, size, callers, depth);
+    struct site site;
+    site.call = call;
+    if (USUALLY(object && is_open && find_callers(caller, &site)) &&
+        !publish_briefly(&site, object, size))
+        publish_whole(&site, object, size);
     return object;
 }
 
 void log_free(void *object)
 {
-    if (object && is_open())
-        publish(PCS_HEAP_FREE, object, 0, NULL, 0);
+    static const struct site site = {.call = PCS_HEAP_FREE};
+    if (USUALLY(object && is_open) && !publish_briefly(NULL, object, 0))
+        publish_whole(&site, object, 0);
 }
 
 /* NULL unless the path still leads to the log: the recorder's pid may be another's by now. */
@@ -193,9 +296,10 @@ void open_log(bool has_own_malloc)
         read_clock = clock_gettime;
     prepare_frame_rules();
     shared = log;
-    const bool is_foreign = learn_pid() == FOREIGN;
-    if (!is_foreign)
-        publish(has_own_malloc ? PCS_HEAP_START_PRIVATE : PCS_HEAP_START, NULL, 0, NULL, 0);
-    if (is_foreign || has_own_malloc)
-        shared = NULL;
+    if (learn_pid() == FOREIGN)
+        return;
+    static const struct site starts[] = {{.call = PCS_HEAP_START},
+                                         {.call = PCS_HEAP_START_PRIVATE}};
+    publish_whole(&starts[has_own_malloc], NULL, 0);
+    is_open = !has_own_malloc;
 }
