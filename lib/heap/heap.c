@@ -13,6 +13,10 @@
  */
 #define STAMP_DELAY UINT64_C(30000)
 
+enum {
+    PENDING_SLOTS = 4096
+};
+
 enum state {
     STATE_UNSEEN, /* the recording did not see it start */
     STATE_SILENT, /* it has exec'd, and the library has not spoken */
@@ -26,6 +30,7 @@ struct code {
 };
 
 struct process {
+    uint32_t pid;
     enum state state;
     char comm[16];
     struct pcs_heap_live live;
@@ -45,10 +50,11 @@ struct pcs_heap {
     uint64_t now;          /* this and all the times kept here are the log's */
     struct pcs_heap_sites sites;
     struct pcs_map processes;
+    struct process *latest; /* that an event was applied to, or NULL */
 
     /* Most objects are freed before the next sample, and then need never be looked at. */
-    struct pending pending[64];
-    uint64_t pending_slots; /* a bit for each that is in use */
+    struct pending pending[PENDING_SLOTS];
+    uint64_t pending_slots[PENDING_SLOTS / 64]; /* a bit for each that is in use */
 
     /* The programs that have ended in each state. */
     struct {
@@ -76,6 +82,7 @@ static void forget(struct pcs_heap *heap, uint32_t pid)
     pcs_heap_live_clear(&process->live);
     PCS_VEC_FREE(&process->code);
     free(process);
+    heap->latest = NULL;
     pcs_map_remove(&heap->processes, pid);
 }
 
@@ -100,6 +107,7 @@ static struct process *process_of(struct pcs_heap *heap, uint32_t pid)
     struct pcs_map_entry *entry = pcs_map_add(&heap->processes, pid);
     if (!entry->pointer) {
         struct process *process = entry->pointer = PCS_NEW(struct process);
+        process->pid = pid;
         process->live.sites = &heap->sites;
     }
     return entry->pointer;
@@ -121,7 +129,9 @@ static void add(struct pcs_heap *heap, struct process *process, const struct pcs
 static void apply(struct pcs_heap *heap, const struct pcs_heap_event *event)
 {
     const enum pcs_heap_call call = event->head.call;
-    struct process *process = process_of(heap, event->head.pid);
+    if (!heap->latest || heap->latest->pid != event->head.pid)
+        heap->latest = process_of(heap, event->head.pid);
+    struct process *process = heap->latest;
     process->state = call == PCS_HEAP_START_PRIVATE ? STATE_PRIVATE : STATE_TRACKED;
     if (call == PCS_HEAP_FREE)
         pcs_heap_live_remove(&process->live, event->head.address);
@@ -131,31 +141,40 @@ static void apply(struct pcs_heap *heap, const struct pcs_heap_event *event)
         add(heap, process, event);
 }
 
-static void apply_pending(struct pcs_heap *heap, uint64_t slots)
+static void apply_slot(struct pcs_heap *heap, size_t slot)
 {
-    for (slots &= heap->pending_slots, heap->pending_slots &= ~slots; slots; slots &= slots - 1) {
-        const struct pending *pending = &heap->pending[__builtin_ctzll(slots)];
-        apply(heap, &(struct pcs_heap_event){pending->head, pending->callers});
-    }
+    const struct pending *pending = &heap->pending[slot];
+    apply(heap, &(struct pcs_heap_event){pending->head, pending->callers});
+}
+
+static void apply_pending(struct pcs_heap *heap)
+{
+    for (size_t word = 0; word < PCS_COUNT(heap->pending_slots); word++)
+        for (uint64_t *slots = &heap->pending_slots[word]; *slots; *slots &= *slots - 1)
+            apply_slot(heap, word * 64 + (size_t)__builtin_ctzll(*slots));
 }
 
 static void take(void *context, const struct pcs_heap_event *event)
 {
     struct pcs_heap *heap = context;
     const struct pcs_heap_head *head = &event->head;
-    const uint32_t slot = pcs_hash_u64(head->address) % PCS_COUNT(heap->pending);
-    const uint64_t bit = UINT64_C(1) << slot;
+    const uint32_t slot = pcs_hash_u64(head->address) % PENDING_SLOTS;
+    const uint64_t bit = UINT64_C(1) << slot % 64;
+    uint64_t *slots = &heap->pending_slots[slot / 64];
     struct pending *pending = &heap->pending[slot];
     if (head->call > PCS_HEAP_FREE) {
-        apply_pending(heap, bit);
+        if (*slots & bit)
+            apply_slot(heap, slot);
         pending->head = *head;
-        memcpy(pending->callers, event->callers, head->depth * sizeof *event->callers);
-        heap->pending_slots |= bit;
-    } else if (heap->pending_slots & bit && pending->head.address == head->address &&
+        for (size_t i = 0; i < head->depth; i++)
+            pending->callers[i] = event->callers[i];
+        *slots |= bit;
+    } else if (*slots & bit && pending->head.address == head->address &&
                pending->head.pid == head->pid) {
-        heap->pending_slots &= ~bit;
+        *slots &= ~bit;
     } else {
-        apply_pending(heap, head->call == PCS_HEAP_FREE ? 0 : UINT64_MAX);
+        if (head->call != PCS_HEAP_FREE)
+            apply_pending(heap);
         apply(heap, event);
     }
 }
@@ -164,7 +183,7 @@ void pcs_heap_advance(struct pcs_heap *heap, uint64_t time)
 {
     heap->now = time + heap->clock_offset;
     pcs_heap_read(heap->reader, heap->now, take, heap);
-    apply_pending(heap, UINT64_MAX);
+    apply_pending(heap);
 }
 
 void pcs_heap_fork(struct pcs_heap *heap, uint32_t pid, uint32_t parent)
