@@ -16,7 +16,7 @@ enum {
 #define PART(rule, place, next) ((rule) >> (place) & ((1U << ((next) - (place))) - 1))
 
 enum {
-    PATHS = 1 << 9,
+    SLOTS = 1 << 9,
     SETS = 1 << 13,
     LARGEST_FRAME = 8 << 20,
 
@@ -28,12 +28,8 @@ enum {
     COST_OF_OPTIMIZED = 3,
 };
 
-/*
- * The rules of the latest walk from each second caller and its stack pointer: the first is often a
- * wrapper. The next walk is likely to need the same, and finds them in one cache line.
- */
-static _Alignas(4096) _Atomic uint64_t paths[PATHS][PCS_HEAP_DEPTH];
-static _Atomic uint64_t innermost[PATHS];
+/* The latest rules fill one page, so the program leaves more of them in the processor's cache. */
+static _Alignas(4096) _Atomic uint64_t latest[SLOTS];
 static _Atomic uint64_t cache[SETS][2];
 
 static void clear(_Atomic uint64_t *words, size_t count)
@@ -47,9 +43,7 @@ void forget_frame_rules(void)
 {
     for (size_t set = 0; set < SETS; set++)
         clear(cache[set], 2);
-    for (size_t path = 0; path < PATHS; path++)
-        clear(paths[path], PCS_HEAP_DEPTH);
-    clear(innermost, PATHS);
+    clear(latest, SLOTS);
 }
 
 static uint64_t learn(uintptr_t ip)
@@ -84,16 +78,15 @@ __attribute__((noinline)) static uint64_t recall(uintptr_t ip)
 bool find_callers(const struct caller *caller, struct site *site)
 {
     uintptr_t ip = caller->ip, sp = caller->sp, fp = caller->fp;
-    _Atomic uint64_t *expected = &innermost[ip % PATHS];
     uint64_t hash = site->call;
     uint32_t depth = 0;
     for (int budget = BUDGET; ip;) {
-        uint64_t rule = load(expected);
+        uint64_t rule = load(&latest[ip % SLOTS]);
         if (__builtin_expect((rule ^ ip << TAG) >> TAG, false)) {
             if (is_in_library(ip))
                 return false;
             rule = recall(ip);
-            atomic_store_explicit(expected, rule, memory_order_relaxed);
+            atomic_store_explicit(&latest[ip % SLOTS], rule, memory_order_relaxed);
         }
         site->callers[depth++] = ip;
         hash = pcs_heap_hash_caller(hash, ip);
@@ -107,7 +100,6 @@ bool find_callers(const struct caller *caller, struct site *site)
         ip = cfa[-1];
         sp = (uintptr_t)cfa;
         budget -= (int)PART(rule, COST, TAG);
-        expected = depth == 1 ? paths[(ip ^ sp / 16) % PATHS] : expected + 1;
     }
     site->depth = depth;
     site->hash = hash;
