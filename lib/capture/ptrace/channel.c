@@ -51,6 +51,17 @@ void pcs_channel_commit(struct pcs_channel *channel, struct pcs_message *message
     channel->head += message->size;
 }
 
+void pcs_channel_warm(struct pcs_channel *channel, size_t size)
+{
+    enum {
+        STRIDE = 64
+    };
+    const uint64_t head = channel->head;
+    const uint64_t end = PCS_MIN(head + whole_size(size), channel->tail + channel->size);
+    for (uint64_t position = head; position < end; position += STRIDE)
+        channel->ring[(position & (channel->size - 1)) / sizeof(uint64_t)] = 0;
+}
+
 void pcs_channel_put_task(struct pcs_channel *channel, const struct pcs_perf_record *record)
 {
     const char *text = record->type == PERF_RECORD_COMM    ? record->comm.name

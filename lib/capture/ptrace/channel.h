@@ -81,6 +81,9 @@ struct pcs_message *pcs_channel_reserve(struct pcs_channel *channel, size_t size
                                         unsigned quarters);
 void pcs_channel_commit(struct pcs_channel *channel, struct pcs_message *message, size_t size);
 
+/* Writes to the free room for the next message, so that filling it takes no fault or cache miss. */
+void pcs_channel_warm(struct pcs_channel *channel, size_t size);
+
 /* Sends a copy of a COMM, FORK, EXIT or MMAP2 record, or counts it as lost. */
 void pcs_channel_put_task(struct pcs_channel *channel, const struct pcs_perf_record *record);
 

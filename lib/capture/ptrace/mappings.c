@@ -92,12 +92,21 @@ static bool is_still_there(const struct pcs_tracee *thread, struct pcs_known_map
 {
     if (code->faults == thread->process->faults)
         return true;
-    code->faults = thread->process->faults;
     char link[80], path[PATH_MAX];
     snprintf(link, sizeof link, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, thread->tid, code->start,
              code->end);
     const ssize_t size = readlink(link, path, sizeof path);
-    return size > 0 && pcs_hash_bytes(path, (size_t)size) == code->path_hash;
+    if (size <= 0 || pcs_hash_bytes(path, (size_t)size) != code->path_hash)
+        return false;
+    code->faults = thread->process->faults;
+    return true;
+}
+
+void pcs_mappings_anticipate(struct pcs_tracee *thread)
+{
+    struct pcs_known_mapping *code = pcs_mappings_from(thread->process, thread->latest_ip);
+    if (code && code->is_code && code->is_file)
+        is_still_there(thread, code);
 }
 
 void pcs_mappings_check(struct pcs_stop *stop)
@@ -105,6 +114,7 @@ void pcs_mappings_check(struct pcs_stop *stop)
     const struct pcs_traced_process *process = stop->thread->process;
     const uint64_t ip = pcs_stop_register(stop, stop->tracer->arch->ip);
     struct pcs_known_mapping *code = pcs_mappings_from(process, ip);
+    stop->thread->latest_ip = ip;
     if (!code || code->start > ip || !code->is_code ||
         (code->is_file && !is_still_there(stop->thread, code)))
         read_anew(stop->tracer, stop->thread, stop->time);

@@ -135,5 +135,6 @@ void pcs_sample_send(struct pcs_stop *stop, uint32_t event, const struct perf_ev
             (struct pcs_perf_words){(uint8_t *)chain, walk_chain(stop, sample, chain)};
     message->event = event;
     message->record = *record;
-    pcs_channel_commit(channel, message, head_size + sample->stack_size);
+    stop->thread->latest_size = head_size + sample->stack_size;
+    pcs_channel_commit(channel, message, stop->thread->latest_size);
 }

@@ -95,7 +95,9 @@ struct pcs_tracee {
     bool must_go;         /* another tracer wants it */
     uint64_t held_until;  /* it stays stopped while others must go; 0 if it is not held */
     bool goes_after_hold; /* so it is let go, not resumed */
-    size_t stack_reach;   /* how much of its stack is worth copying, if more than usual */
+    uint64_t latest_ip;   /* of its last sample, which the next is likely to resemble */
+    size_t latest_size;
+    size_t stack_reach; /* how much of its stack is worth copying, if more than usual */
     struct pcs_thread_timer timer;
     struct pcs_thread_call call;
     struct pcs_thread_breakpoints breakpoints;
@@ -210,6 +212,8 @@ void pcs_sample_send(struct pcs_stop *stop, uint32_t event, const struct perf_ev
 
 /* mappings.c */
 
+/* While a thread is on its way to a stop: does the likely part of the next check. */
+void pcs_mappings_anticipate(struct pcs_tracee *thread);
 /* Before a sample: sends the mappings anew unless the one at the ip is known to be current. */
 void pcs_mappings_check(struct pcs_stop *stop);
 /* After it, when the thread runs again: sends them anew if that is likely to help and is cheap. */

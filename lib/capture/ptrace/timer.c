@@ -94,6 +94,8 @@ static bool look(struct pcs_tracer *tracer, struct pcs_tracee *thread, uint64_t 
         follow_sleeper(tracer, thread, now);
         return false;
     }
+    if (!timer->is_asleep && timer->cpu != (uint32_t)sched_getcpu())
+        pcs_channel_warm(tracer->channel, thread->latest_size);
     struct pcs_proc_stat stat;
     if (!pcs_proc_parse_stat(read_file(tracer, thread, "stat", &timer->stat_fd), &stat))
         return false;
@@ -113,6 +115,9 @@ static bool look(struct pcs_tracer *tracer, struct pcs_tracee *thread, uint64_t 
         timer->is_due = thread->is_interrupted;
     }
     pcs_tracee_name(tracer, thread, stat.comm, false);
+    /* On another CPU it takes a while to stop, and what is done meanwhile costs it nothing. */
+    if (timer->is_due && !timer->preempted_time)
+        pcs_mappings_anticipate(thread);
     return timer->is_due;
 }
 
