@@ -11,7 +11,7 @@
 #include "format/entries.h"
 
 enum {
-    PCS_LAYOUT_LINE_BYTES = 64
+    PCS_LAYOUT_LINE_BYTES = 64 /* only x86-64's samples have types */
 };
 
 struct pcs_layout_member {

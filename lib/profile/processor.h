@@ -26,7 +26,7 @@ static inline void pcs_processor_limits_see(struct pcs_processor_limits *limits,
     uint32_t line = strcmp(key, PCS_INFO_CACHELINE_SIZE) ? 0 : (uint32_t)strtoul(value, NULL, 10);
     pcs_processor_limits_merge(limits, (struct pcs_processor_limits){
                                            .is_undecoded = strcmp(key, PCS_INFO_UNDECODED) == 0,
-                                           .longer_line = line > PCS_CACHELINE_BYTES ? line : 0,
+                                           .longer_line = line > PCS_LONGEST_CACHELINE ? line : 0,
                                        });
 }
 

@@ -329,6 +329,8 @@ static void add_info(struct pcs_profile *profile, const char *key, const char *v
         profile->stated.only_clock = count;
     else if (strcmp(key, PCS_INFO_BREAKPOINTS) == 0 && profile->tracker)
         pcs_tracker_note_breakpoints(profile->tracker, strcmp(value, PCS_BREAKPOINTS_PARTIAL) == 0);
+    else if (strcmp(key, PCS_INFO_CACHELINE_SIZE) == 0 && profile->tracker)
+        pcs_tracker_note_line_size(profile->tracker, count);
     else if (strcmp(key, PCS_INFO_UNSAMPLED_TIME) == 0)
         profile->unsampled = pcs_saturating_add(profile->unsampled, strtoull(value, NULL, 10));
     else if (strcmp(key, PCS_INFO_UNSAMPLED_CAUSE) == 0 && !profile->unsampled_cause)

@@ -164,6 +164,7 @@ static void put_finding(struct pcs_buffer *out, const struct pcs_table *table,
     put_text(out, "type", finding->type);
     put_text(out, "alloc", finding->alloc);
     put_text(out, "name", pcs_finding_name(finding));
+    put_count(out, "line_size", finding->example->size);
     put_count(out, "threads", finding->threads);
     put_count(out, "indirect_weight", weighed->indirect);
     pcs_buffer_printf(out, ", \"false_percent\": %.0f", 100 * finding->example->false_share);

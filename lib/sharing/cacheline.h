@@ -20,7 +20,8 @@ enum pcs_sharing {
 const char *pcs_sharing_word(enum pcs_sharing sharing);
 
 enum {
-    PCS_CACHELINE_BYTES = 64
+    PCS_USUAL_CACHELINE = 64,    /* where a recording states no size */
+    PCS_LONGEST_CACHELINE = 128, /* longer ones are judged in parts */
 };
 
 enum pcs_hit_kind {
@@ -82,7 +83,7 @@ struct pcs_cacheline {
     const char *mapping; /* "[heap]", "queue" */
     bool named;          /* the label is a variable's */
     uint64_t address;    /* the lowest at which it was seen */
-    uint32_t threads;
+    uint32_t size, threads;
     bool crowded; /* it had more threads or accesses than are told apart: `threads` is a minimum */
     enum pcs_sharing sharing;
     enum pcs_memory memory;

@@ -82,7 +82,7 @@ static struct use placed_use_of(const struct pcs_cacheline *line,
                                 const struct pcs_cacheline_access *access)
 {
     struct use use = use_of(line, access);
-    use.bytes = 1 + access->offset + access->size * PCS_CACHELINE_BYTES;
+    use.bytes = 1 + access->offset + access->size * PCS_LONGEST_CACHELINE;
     return use;
 }
 

@@ -9,13 +9,6 @@
 #include "projection/projector.h"
 #include "sharing/cacheline.h"
 
-/* Sets of a line's bytes are 64-bit masks. An unknown size counts as one byte. */
-static inline uint64_t pcs_byte_mask(uint32_t offset, uint32_t size)
-{
-    uint32_t bits = size ? size : 1;
-    return (bits >= PCS_CACHELINE_BYTES ? UINT64_MAX : (UINT64_C(1) << bits) - 1) << offset;
-}
-
 /* A line is in one address space, or in one file, or else it is the kernel's. */
 struct pcs_cacheline_key {
     uint64_t position; /* the address, or the offset in the file */
@@ -24,7 +17,7 @@ struct pcs_cacheline_key {
     uint32_t space;
     uint32_t mode; /* enum pcs_mode */
     uint32_t recording;
-    uint32_t in_file;
+    uint16_t in_file, size;
 };
 
 /* Counts of intervals between a thread's consecutive samples on the line; see docs/sharing.md. */

@@ -11,8 +11,8 @@ struct key {
 };
 
 struct pattern {
-    uint32_t writers[PCS_CACHELINE_BYTES]; /* by offset: a tid, or 0 */
-    bool overlaps;                         /* two threads write one offset */
+    uint32_t writers[PCS_LONGEST_CACHELINE]; /* by offset: a tid, or 0 */
+    bool overlaps;                           /* two threads write one offset */
     size_t shared_lines;
     PCS_VEC(uint32_t) lines;
 };
@@ -60,7 +60,7 @@ static void add_line(struct pattern *pattern, const struct pcs_cacheline *line,
 static bool is_interleaved(const struct pattern *pattern)
 {
     uint32_t turns = 0, last = 0;
-    for (size_t offset = 0; offset < PCS_CACHELINE_BYTES; offset++) {
+    for (size_t offset = 0; offset < PCS_LONGEST_CACHELINE; offset++) {
         turns += pattern->writers[offset] && pattern->writers[offset] != last;
         last = pattern->writers[offset] ? pattern->writers[offset] : last;
     }

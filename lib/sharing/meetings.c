@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "projection/data_source.h"
+#include "sharing/bytes.h"
 
 enum {
     RECENT_THREADS = 4, /* that a line remembers */
@@ -52,7 +53,7 @@ struct visitor {
 /* A thread's latest hits on a line, which came in quick succession. */
 struct burst {
     uint64_t start;
-    uint64_t used, written; /* a bit for each byte */
+    pcs_bytes used, written;
     bool was_visited, has_met;
 };
 
@@ -230,8 +231,8 @@ static void count_burst(struct pcs_evidence *lines, struct burst *burst, uint32_
     if (!burst->start || visit->time - burst->start > LONGEST_BURST)
         *burst = (struct burst){.start = visit->time};
     const struct pcs_access_key *key = pcs_set_key(&lines->accesses, access);
-    uint64_t bytes = pcs_byte_mask(key->offset, key->size);
-    uint64_t written = pcs_op_of(visit->sample) >= PCS_OP_STORE ? bytes : 0;
+    pcs_bytes bytes = pcs_byte_mask(key->offset, key->size);
+    pcs_bytes written = pcs_op_of(visit->sample) >= PCS_OP_STORE ? bytes : 0;
     enum pcs_hit_kind kind =
         visit->sample->origin == PCS_ORIGIN_BREAKPOINT ? PCS_HIT_BREAKPOINT : PCS_HIT_WATCHPOINT;
     struct pcs_access_counts *counts = &lines->access_counts.items[access];

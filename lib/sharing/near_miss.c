@@ -21,16 +21,15 @@ static const struct pcs_cacheline_access *edge_of(const struct pcs_cacheline *li
     return edge;
 }
 
-static bool is_aligned(const struct pcs_accessed_object *object)
+static bool is_aligned(const struct pcs_accessed_object *object, uint32_t line_size)
 {
-    return object->align >= PCS_CACHELINE_BYTES ||
-           (object->allocator && strstr(object->allocator, "align"));
+    return object->align >= line_size || (object->allocator && strstr(object->allocator, "align"));
 }
 
 static bool are_of_one_array(const struct pcs_cacheline_access *a,
                              const struct pcs_cacheline_access *b)
 {
-    if (is_aligned(&a->object) || a->object.alloc != b->object.alloc)
+    if (a->object.alloc != b->object.alloc)
         return false;
     return a->object.type ? a->object.type == b->object.type
                           : a->function && a->function == b->function;
@@ -55,10 +54,11 @@ void pcs_find_near_misses(const struct pcs_evidence *evidence, const struct pcs_
             continue;
         struct pcs_cacheline_key next =
             *(const struct pcs_cacheline_key *)pcs_set_key(&evidence->keys, order[i]);
-        next.position += PCS_CACHELINE_BYTES;
+        next.position += next.size;
         above = edge_of(&lines[pcs_set_find(&evidence->keys, &next)], false);
         bool is_new = above && above->tid != below->tid && (below->writes || above->writes) &&
-                      are_of_one_array(below, above) && are_within_reach(below, above);
+                      !is_aligned(&below->object, next.size) && are_of_one_array(below, above) &&
+                      are_within_reach(below, above);
         for (size_t j = 0; j < findings->near_miss_count; j++)
             is_new &= found[j].below->function_srcline != below->function_srcline;
         if (is_new)

@@ -107,6 +107,7 @@ struct pcs_judged pcs_overlay(const struct pcs_judged *lines, const uint32_t *id
 {
     PCS_VEC(struct part) parts = {0};
     const struct pcs_judged *best = &lines[ids[0]];
+    uint32_t size = 0; /* they may be of several machines */
     struct pcs_intervals *intervals = pcs_arena_alloc(arena, sizeof *intervals);
     struct pcs_judged sum = {pcs_arena_alloc(arena, sizeof *sum.line), {.intervals = intervals}};
     for (size_t i = 0; i < count; i++) {
@@ -116,6 +117,7 @@ struct pcs_judged pcs_overlay(const struct pcs_judged *lines, const uint32_t *id
             PCS_VEC_PUSH(&parts, part);
         }
         sum.evidence.meeting_count += next->evidence.meeting_count;
+        size = PCS_MAX(size, next->line->size);
         add_intervals(intervals, next->evidence.intervals);
         best = pcs_meetings_of(next) > pcs_meetings_of(best) ? next : best;
     }
@@ -137,6 +139,7 @@ struct pcs_judged pcs_overlay(const struct pcs_judged *lines, const uint32_t *id
         .mapping = best->line->mapping,
         .named = best->line->named,
         .address = best->line->address,
+        .size = size,
         .memory = best->line->memory,
         .accesses = sum.evidence.accesses,
         .access_count = sum.evidence.access_count,

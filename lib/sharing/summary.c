@@ -246,7 +246,7 @@ static pcs_symbol_id chief_variable(const struct summarizer *summarizer, uint32_
     struct {
         pcs_symbol_id variable;
         double samples;
-    } starting_at[PCS_CACHELINE_BYTES] = {0};
+    } starting_at[PCS_LONGEST_CACHELINE] = {0};
     double busiest = 0;
     for (size_t at = buckets->starts[line]; at < buckets->starts[line + 1]; at++) {
         uint32_t id = buckets->items[at] + 1;
@@ -255,12 +255,12 @@ static pcs_symbol_id chief_variable(const struct summarizer *summarizer, uint32_
             continue;
         uint64_t start =
             pcs_dict_symbol(dict, variable)->start - lines->states.items[line].module_offset;
-        size_t byte = start < PCS_CACHELINE_BYTES ? start : 0;
+        size_t byte = start < PCS_LONGEST_CACHELINE ? start : 0;
         starting_at[byte].variable = variable;
         starting_at[byte].samples += lines->access_counts.items[id].samples;
         busiest = PCS_MAX(busiest, starting_at[byte].samples);
     }
-    for (size_t byte = 0; byte < PCS_CACHELINE_BYTES; byte++)
+    for (size_t byte = 0; byte < PCS_LONGEST_CACHELINE; byte++)
         if (starting_at[byte].variable && starting_at[byte].samples * 16 >= busiest)
             return starting_at[byte].variable;
     return 0;
@@ -323,6 +323,8 @@ static struct pcs_judged summarize(struct summarizer *summarizer, uint32_t line)
     struct pcs_cacheline *summary = &summarizer->summaries[line];
     summary->id = identify(summarizer, line);
     summary->address = state->address;
+    summary->size =
+        ((const struct pcs_cacheline_key *)pcs_set_key(&summarizer->lines->keys, line))->size;
     summary->crowded = state->crowded;
     summary->accesses = evidence.accesses;
     summary->access_count = evidence.access_count;

@@ -10,6 +10,7 @@ enum {
     MAX_INODES = 1 << 16,
     MAX_PROCESSES = 1 << 12,
     MOST_LIBRARY_FRAMES = 8,
+    SHORTEST_LINE = 16,
     OWN_SITE = 1 << 30, /* marks the sites that are not the stream's */
 };
 
@@ -26,6 +27,7 @@ struct inode {
 
 struct pcs_tracker {
     uint32_t recording;
+    uint16_t line_size;
     enum pcs_coverage coverage; /* of a thread that has had no hit */
     struct pcs_set inodes;
     PCS_VEC(uint64_t) first_generations; /* by id in `inodes` */
@@ -39,6 +41,7 @@ struct pcs_tracker *pcs_tracker_new(uint32_t recording)
 {
     struct pcs_tracker *tracker = PCS_NEW(struct pcs_tracker);
     tracker->recording = recording;
+    tracker->line_size = PCS_USUAL_CACHELINE;
     tracker->coverage = PCS_UNCOVERED;
     tracker->inodes.key_size = sizeof(struct inode);
     tracker->meetings = pcs_meetings_new();
@@ -65,6 +68,12 @@ void pcs_tracker_free(struct pcs_tracker *tracker)
 void pcs_tracker_note_breakpoints(struct pcs_tracker *tracker, bool is_partial)
 {
     tracker->coverage = is_partial ? PCS_PASSED_OVER : PCS_COVERED;
+}
+
+void pcs_tracker_note_line_size(struct pcs_tracker *tracker, uint32_t size)
+{
+    if (size >= SHORTEST_LINE && __builtin_popcount(size) == 1)
+        tracker->line_size = (uint16_t)PCS_MIN(size, (uint32_t)PCS_LONGEST_CACHELINE);
 }
 
 void pcs_tracker_note_sampler(struct pcs_tracker *tracker, bool is_ptrace)
@@ -112,6 +121,7 @@ static struct pcs_cacheline_key line_key(struct pcs_tracker *tracker,
         .space = region->space,
         .mode = visit->sample->mode,
         .recording = tracker->recording,
+        .size = tracker->line_size,
     };
     if (region->space || region->kind == PCS_REGION_KERNEL)
         return key;
@@ -222,12 +232,12 @@ static uint32_t touch_line(struct pcs_tracker *tracker, struct pcs_evidence *lin
 {
     const struct pcs_sample *sample = visit->sample;
     const uint64_t address = sample->addr + skipped;
-    const uint16_t offset = address % PCS_CACHELINE_BYTES;
+    const uint16_t offset = address & (tracker->line_size - 1U);
     const pcs_frame_id frame = sample->access ? sample->access : sample->frame;
     struct pcs_access_key key = {
         .line = find_line(tracker, lines, projector, visit, address - offset),
         .offset = offset,
-        .size = PCS_MIN(sample->size - skipped, (uint32_t)PCS_CACHELINE_BYTES - offset),
+        .size = PCS_MIN(sample->size - skipped, (uint32_t)tracker->line_size - offset),
         .pid = visit->pid,
         .tid = visit->tid,
         .frame = frame,
@@ -312,7 +322,7 @@ uint32_t pcs_tracker_sample(struct pcs_tracker *tracker, struct pcs_evidence *li
     };
     pcs_meetings_follow(tracker->meetings, &visit);
 
-    uint32_t line = 0, room = PCS_CACHELINE_BYTES - sample->addr % PCS_CACHELINE_BYTES;
+    uint32_t line = 0, room = tracker->line_size - (sample->addr & (tracker->line_size - 1U));
     if (sample->origin != PCS_ORIGIN_NONE && sample->origin != PCS_ORIGIN_FUTEX)
         line = touch_line(tracker, lines, projector, &visit, 0);
     if (line && sample->size > room)

@@ -19,6 +19,9 @@ void pcs_tracker_free(struct pcs_tracker *tracker);
 /* The recorder set breakpoints wherever threads ran, or in only some of them. */
 void pcs_tracker_note_breakpoints(struct pcs_tracker *tracker, bool is_partial);
 
+/* As the recording states it. What can be no size of a line is passed over. */
+void pcs_tracker_note_line_size(struct pcs_tracker *tracker, uint32_t size);
+
 /* The ptrace sampler stops a thread for each sample, which must not pass for a wait. */
 void pcs_tracker_note_sampler(struct pcs_tracker *tracker, bool is_ptrace);
 

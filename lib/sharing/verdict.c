@@ -1,6 +1,7 @@
 #include "sharing/verdict.h"
 
 #include "base/map.h"
+#include "sharing/bytes.h"
 
 enum {
     LEAST_MEETINGS = 5, /* for a verdict of sharing */
@@ -22,25 +23,25 @@ enum {
 };
 
 struct usage {
-    uint64_t used[SCALES][PCS_CACHELINE_BYTES], changed[SCALES][PCS_CACHELINE_BYTES];
-    uint64_t samples;                          /* that are no hits */
-    uint64_t watchpoints[PCS_CACHELINE_BYTES]; /* that were hit, by their first byte */
-    uint64_t bursts;                           /* of watchpoints, at least */
+    uint64_t used[SCALES][PCS_LONGEST_CACHELINE], changed[SCALES][PCS_LONGEST_CACHELINE];
+    uint64_t samples;                            /* that are no hits */
+    uint64_t watchpoints[PCS_LONGEST_CACHELINE]; /* that were hit, by their first byte */
+    uint64_t bursts;                             /* of watchpoints, at least */
     bool is_watched; /* so often that what the watchpoints did not see is rare */
 
-    uint64_t habitual; /* all bytes but strays */
-    uint64_t constant; /* those of them where the timer often finds it */
-    uint64_t repeated; /* seen LEAST_REPEATS times */
-    uint64_t written, often_written;
-    uint64_t sampled_places; /* the first bytes of those that the timer saw repeatedly */
+    pcs_bytes habitual; /* all bytes but strays */
+    pcs_bytes constant; /* those of them where the timer often finds it */
+    pcs_bytes repeated; /* seen LEAST_REPEATS times */
+    pcs_bytes written, often_written;
+    pcs_bytes sampled_places; /* the first bytes of those that the timer saw repeatedly */
 };
 
 struct trial {
     const struct pcs_cacheline_evidence *evidence;
     struct pcs_map threads; /* to indexes in `usages` */
     struct usage *usages;
-    bool roaming;     /* the bytes belong to tasks that move between the threads */
-    uint64_t stripes; /* the first bytes of locks that one piece of code takes by turns */
+    bool roaming;      /* the bytes belong to tasks that move between the threads */
+    pcs_bytes stripes; /* the first bytes of locks that one piece of code takes by turns */
 };
 
 enum conflict {
@@ -53,13 +54,13 @@ enum conflict {
     CONFLICT_COUNT,
 };
 
-static uint64_t sure_bytes(const struct pcs_cacheline_access *access)
+static pcs_bytes sure_bytes(const struct pcs_cacheline_access *access)
 {
     return pcs_byte_mask(access->offset, access->size);
 }
 
 /* Hardware samples have no size. They may be as wide as their alignment allows, up to a word. */
-static uint64_t possible_bytes(const struct pcs_cacheline_access *access)
+static pcs_bytes possible_bytes(const struct pcs_cacheline_access *access)
 {
     uint32_t alignment = (access->offset | 8) & -(access->offset | 8);
     return pcs_byte_mask(access->offset, access->size ? access->size : alignment);
@@ -89,16 +90,16 @@ static void list_threads(struct trial *trial)
 static uint64_t busiest_of(const uint64_t *counts)
 {
     uint64_t busiest = 0;
-    for (int byte = 0; byte < PCS_CACHELINE_BYTES; byte++)
+    for (int byte = 0; byte < PCS_LONGEST_CACHELINE; byte++)
         busiest = PCS_MAX(busiest, counts[byte]);
     return busiest;
 }
 
-static uint64_t bytes_above(const uint64_t *counts, uint64_t floor)
+static pcs_bytes bytes_above(const uint64_t *counts, uint64_t floor)
 {
-    uint64_t bytes = 0;
-    for (int byte = 0; byte < PCS_CACHELINE_BYTES; byte++)
-        bytes |= (uint64_t)(counts[byte] > floor) << byte;
+    pcs_bytes bytes = 0;
+    for (int byte = 0; byte < PCS_LONGEST_CACHELINE; byte++)
+        bytes |= (pcs_bytes)(counts[byte] > floor) << byte;
     return bytes;
 }
 
@@ -112,26 +113,26 @@ static void count_access(struct usage *usage, const struct pcs_cacheline_access 
     usage->samples += counts[BY_SAMPLES];
     usage->watchpoints[access->offset] += counts[PCS_HIT_WATCHPOINT];
     if (counts[BY_SAMPLES] >= LEAST_REPEATS)
-        usage->sampled_places |= UINT64_C(1) << access->offset;
+        usage->sampled_places |= pcs_byte_mask(access->offset, 1);
     if (access->writes)
         usage->written |= sure_bytes(access);
-    for (uint64_t left = sure_bytes(access); left; left &= left - 1) {
-        int byte = __builtin_ctzll(left);
+    for (pcs_bytes left = sure_bytes(access); left; left &= left - 1) {
+        int byte = pcs_first_byte(left);
         uint64_t sightings = 0;
         for (int scale = 0; scale < SCALES; scale++) {
             sightings += usage->used[scale][byte] += counts[scale];
             usage->changed[scale][byte] += changes[scale];
         }
         if (sightings >= LEAST_REPEATS)
-            usage->repeated |= UINT64_C(1) << byte;
+            usage->repeated |= (pcs_bytes)1 << byte;
     }
 }
 
-static uint64_t watchpoints_in(const struct usage *usage, uint64_t bytes)
+static uint64_t watchpoints_in(const struct usage *usage, pcs_bytes bytes)
 {
     uint64_t count = 0;
     for (; bytes; bytes &= bytes - 1)
-        count += usage->watchpoints[__builtin_ctzll(bytes)];
+        count += usage->watchpoints[pcs_first_byte(bytes)];
     return count;
 }
 
@@ -142,8 +143,8 @@ static uint64_t watchpoints_in(const struct usage *usage, uint64_t bytes)
 static void find_habits(struct usage *usage)
 {
     /* Where a thread uses many places, no one of them is watched in every burst. */
-    usage->bursts =
-        PCS_MAX(busiest_of(usage->used[PCS_HIT_WATCHPOINT]), watchpoints_in(usage, UINT64_MAX) / 3);
+    usage->bursts = PCS_MAX(busiest_of(usage->used[PCS_HIT_WATCHPOINT]),
+                            watchpoints_in(usage, PCS_ALL_BYTES) / 3);
     usage->is_watched = usage->bursts >= LEAST_BURSTS;
     for (int scale = 0; scale < SCALES; scale++) {
         uint64_t busiest = busiest_of(usage->used[scale]), floor = PCS_MAX(busiest / RARE, 1);
@@ -170,11 +171,11 @@ static void measure_usages(struct trial *trial)
 }
 
 /* One call that exchanges several places of a line picks a lock from an array. */
-static uint64_t find_stripes(const struct pcs_cacheline_evidence *evidence)
+static pcs_bytes find_stripes(const struct pcs_cacheline_evidence *evidence)
 {
     struct pcs_set calls = {.key_size = 3 * sizeof(const char *)};
-    PCS_VEC(uint64_t) places = {0};
-    uint64_t stripes = 0;
+    PCS_VEC(pcs_bytes) places = {0};
+    pcs_bytes stripes = 0;
     for (size_t i = 0; i < evidence->access_count; i++) {
         const struct pcs_cacheline_access *access = &evidence->accesses[i];
         if (access->atomic != PCS_ATOMIC_EXCHANGE)
@@ -182,8 +183,8 @@ static uint64_t find_stripes(const struct pcs_cacheline_evidence *evidence)
         uint32_t id = pcs_set_add(
             &calls, (const char *[]){access->symbol, access->srcline, access->function_srcline});
         PCS_VEC_EXTEND(&places, (size_t)id + 1);
-        places.items[id] |= UINT64_C(1) << access->offset;
-        if (__builtin_popcountll(places.items[id]) > 1)
+        places.items[id] |= pcs_byte_mask(access->offset, 1);
+        if (pcs_count_bytes(places.items[id]) > 1)
             stripes |= places.items[id];
     }
     pcs_set_free(&calls);
@@ -218,18 +219,18 @@ static bool is_roaming(const struct trial *trial)
  */
 static bool writes_past(const struct usage *writer, const struct usage *other)
 {
-    uint64_t bytes = writer->often_written;
+    pcs_bytes bytes = writer->often_written;
     if (!(bytes & writer->repeated) || (bytes & other->constant))
         return false;
     uint64_t looks = watchpoints_in(other, bytes);
-    for (uint64_t left = bytes; left; left &= left - 1) /* a wider access may begin before them */
-        looks = PCS_MAX(looks, other->used[PCS_HIT_WATCHPOINT][__builtin_ctzll(left)]);
+    for (pcs_bytes left = bytes; left; left &= left - 1) /* a wider access may begin before them */
+        looks = PCS_MAX(looks, other->used[PCS_HIT_WATCHPOINT][pcs_first_byte(left)]);
     if (other->is_watched)
         return looks * 5 <= other->bursts * 3;
     /* A timer that finds a thread at several places would find it at one more that it always uses.
      */
-    bool is_well_sampled = other->samples >= WELL_SAMPLED &&
-                           __builtin_popcountll(other->sampled_places) >= LEAST_REPEATS;
+    bool is_well_sampled =
+        other->samples >= WELL_SAMPLED && pcs_count_bytes(other->sampled_places) >= LEAST_REPEATS;
     return looks == 0 &&
            (other->bursts >= LEAST_REPEATS || (is_well_sampled && !(bytes & other->habitual)));
 }
@@ -245,8 +246,8 @@ static enum conflict classify(const struct trial *trial, const struct pcs_meetin
     const struct usage *of_a = usage_of(trial, a), *of_b = usage_of(trial, b);
     if (!of_a || !of_b)
         return CONFLICT_UNCLEAR;
-    uint64_t bytes_a = sure_bytes(a), bytes_b = sure_bytes(b);
-    uint64_t common = bytes_a & bytes_b;
+    pcs_bytes bytes_a = sure_bytes(a), bytes_b = sure_bytes(b);
+    pcs_bytes common = bytes_a & bytes_b;
     if (!trial->roaming)
         common |= (bytes_a & of_b->habitual) | (bytes_b & of_a->habitual);
     enum conflict conflict = CONFLICT_UNCLEAR;
@@ -264,9 +265,10 @@ static enum conflict classify(const struct trial *trial, const struct pcs_meetin
 }
 
 /* Bytes that the same threads write, and the same threads use, get the same key. */
-static uint64_t group_key(const struct trial *trial, uint64_t bytes)
+static pcs_bytes group_key(const struct trial *trial, pcs_bytes bytes)
 {
-    uint64_t group = 0, written = 0;
+    uint64_t group = 0;
+    pcs_bytes written = 0;
     for (size_t i = 0; i < trial->threads.entries.count; i++) {
         const struct usage *usage = &trial->usages[i];
         if (usage->habitual & bytes)
@@ -288,7 +290,7 @@ static void assign_parts(const struct trial *trial, struct pcs_cacheline *line)
 {
     const struct pcs_cacheline_evidence *evidence = trial->evidence;
     const bool separates = line->sharing == PCS_SHARING_FALSE;
-    uint64_t involved = 0;
+    pcs_bytes involved = 0;
     for (size_t i = 0; i < evidence->meeting_count; i++) {
         const struct pcs_meeting *meeting = &evidence->meetings[i];
         const struct pcs_cacheline_access *both[] = {&evidence->accesses[meeting->owner],
@@ -303,15 +305,15 @@ static void assign_parts(const struct trial *trial, struct pcs_cacheline *line)
                 involved |= usage->habitual & usage->repeated;
         }
     }
-    struct pcs_set groups = {.key_size = sizeof(uint64_t)};
+    struct pcs_set groups = {.key_size = sizeof(pcs_bytes)};
     for (size_t i = 0; i < evidence->access_count; i++) {
         struct pcs_cacheline_access *access = &evidence->accesses[i];
         const struct usage *usage = usage_of(trial, access);
-        uint64_t bytes = sure_bytes(access);
+        pcs_bytes bytes = sure_bytes(access);
         access->is_contended = usage && (access->size || !access->watched) &&
                                (bytes & involved & usage->habitual) == bytes;
         if (access->is_contended && separates) {
-            uint64_t group = group_key(trial, bytes);
+            pcs_bytes group = group_key(trial, bytes);
             access->group = pcs_set_add(&groups, &group);
         }
     }

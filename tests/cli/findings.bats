@@ -43,6 +43,18 @@ thin_lines() {
     assert_contains "$output" "(200 lines)"
 }
 
+@test "a line has the size that the recorded machine gives it" {
+    local threads='(range(200) as $ms | range(2) as $thread
+        | sample($ms; $thread) + code("work"; 10) + decoded(120 * $thread; "update"))'
+    report "$threads"
+    assert_json report.json '[.rows[].sharing] == ["private", "private"] and .findings == []'
+    report '{type: "info", key: "cacheline_size", value: "128"}, '"$threads"
+    assert_json report.json '[.rows[].threads] == [2] and (.findings[0] | .line_size == 128
+        and .sharing == "false-sharing" and [.accesses[].offset] == [0, 120])'
+    assert_contains "$(<report.txt)" '_Alignas(128)'
+    assert_lacks "$(jq .findings[0].advice report.json)" 64
+}
+
 @test "thin lines whose bytes both threads use are no false sharing, though most lines alone look so" {
     report "$(thin_lines '8 * (($ms / 10 | floor) as $n | ($n + (if $n % 3 > 0 then $thread else 0 end)) % 2)')"
     assert_json report.json '[.findings[].sharing] == ["true-sharing"]'

@@ -45,16 +45,16 @@ totals() {
     assert_contains "$output" "cannot judge: $why"
 }
 
-@test "no all-clear is given for a machine whose cache lines are longer than 64 bytes" {
+@test "no all-clear is given for a machine whose cache lines are longer than 128 bytes" {
     local size
-    for size in 64 128; do
+    for size in 128 256; do
         { echo '{"type":"info","key":"cacheline_size","value":"'$size'"}'
           seq -f '{"type":"sample","pid":1,"tid":1,"ip":"0x1","addr":"0x5000","time":%g}' 200
         } | pcap-cat --format=pcs >$size.pcs
     done
-    pcap-agg --fail-on-false-sharing 64.pcs
-    run -2 pcap-agg --fail-on-false-sharing 128.pcs
-    assert_contains "$output" "cannot judge: the machine's cache lines have 128 bytes"
+    pcap-agg --fail-on-false-sharing 128.pcs
+    run -2 pcap-agg --fail-on-false-sharing 256.pcs
+    assert_contains "$output" "cannot judge: the machine's cache lines have 256 bytes"
 }
 
 @test "WEIGHT_STRUCT gives the latency alone, and the line its HITMs" {

@@ -9,54 +9,66 @@ enum {
     BLOCK_HEADER = 8, /* bytes that malloc keeps between blocks */
 };
 
-/* How each language says it. */
+/* How each language says it. An @ stands for the line's size. */
 static const struct wording {
     const char *pad_type, *pad_element, *align_member, *align_variable;
     const char *allocate; /* NULL where the allocator honours a type's alignment */
 } wordings[] = {
     [PCS_LANGUAGE_UNKNOWN] =
         {
-            "align the type to 64 bytes, which pads it too",
-            "make each element a struct that is aligned to 64 bytes",
-            "align to 64 bytes",
-            "align to 64 bytes",
-            "allocate it with aligned_alloc(64, size): malloc and calloc align only to 16 bytes",
+            "align the type to @ bytes, which pads it too",
+            "make each element a struct that is aligned to @ bytes",
+            "align to @ bytes",
+            "align to @ bytes",
+            "allocate it with aligned_alloc(@, size): malloc and calloc align only to 16 bytes",
         },
     [PCS_LANGUAGE_C] =
         {
-            "put _Alignas(64) on its first member, which pads it too",
-            "make each element a struct { _Alignas(64) T value; }",
-            "put _Alignas(64) on",
-            "put _Alignas(64) on",
-            "allocate it with aligned_alloc(64, size), and clear it yourself if need be: malloc "
+            "put _Alignas(@) on its first member, which pads it too",
+            "make each element a struct { _Alignas(@) T value; }",
+            "put _Alignas(@) on",
+            "put _Alignas(@) on",
+            "allocate it with aligned_alloc(@, size), and clear it yourself if need be: malloc "
             "and calloc align only to 16 bytes",
         },
     [PCS_LANGUAGE_CXX] =
         {
-            "declare the type alignas(64), which pads it too",
-            "make each element a struct alignas(64) { T value; }",
-            "put alignas(64) on",
-            "put alignas(64) on",
+            "declare the type alignas(@), which pads it too",
+            "make each element a struct alignas(@) { T value; }",
+            "put alignas(@) on",
+            "put alignas(@) on",
             "allocate it with new or a container under C++17 or later, or with "
-            "std::aligned_alloc(64, size): malloc and older C++ align only to 16 bytes",
+            "std::aligned_alloc(@, size): malloc and older C++ align only to 16 bytes",
         },
     [PCS_LANGUAGE_RUST] =
         {
-            "declare the type #[repr(align(64))], which pads it too",
-            "wrap each element in a #[repr(align(64))] struct Padded<T>(T)",
-            "put a #[repr(align(64))] struct Padded<T>(T) around",
-            "put a #[repr(align(64))] struct Padded<T>(T) around",
+            "declare the type #[repr(align(@))], which pads it too",
+            "wrap each element in a #[repr(align(@))] struct Padded<T>(T)",
+            "put a #[repr(align(@))] struct Padded<T>(T) around",
+            "put a #[repr(align(@))] struct Padded<T>(T) around",
             NULL,
         },
     [PCS_LANGUAGE_GO] =
         {
-            "add a last field _ [64]byte",
-            "make each element a struct { value T; _ [64]byte }",
-            "add a field _ [64]byte before",
-            "move into a struct, between two fields _ [64]byte,",
+            "add a last field _ [@]byte",
+            "make each element a struct { value T; _ [@]byte }",
+            "add a field _ [@]byte before",
+            "move into a struct, between two fields _ [@]byte,",
             NULL,
         },
 };
+
+static void put_wording(struct pcs_buffer *out, const char *before, const char *wording,
+                        const struct pcs_cacheline *line, const char *after)
+{
+    pcs_buffer_string(out, before);
+    for (; *wording; wording++)
+        if (*wording == '@')
+            pcs_buffer_decimal(out, line->size);
+        else
+            pcs_buffer_byte(out, *wording);
+    pcs_buffer_string(out, after);
+}
 
 const char *pcs_access_name(const struct pcs_cacheline_access *access)
 {
@@ -103,7 +115,8 @@ static void put_pair(struct pcs_buffer *out, const struct pcs_conflict *conflict
 }
 
 /* "elements 0 and 1 of the calloc at main x.c:12, which starts 16 bytes past a line" */
-static void put_block(struct pcs_buffer *out, const struct pcs_conflict *conflict)
+static void put_block(struct pcs_buffer *out, const struct pcs_cacheline *line,
+                      const struct pcs_conflict *conflict)
 {
     const struct pcs_accessed_object *a = &conflict->below->object, *b = &conflict->above->object;
     if (!a->alloc || !a->alloc_size || a->alloc != b->alloc)
@@ -115,7 +128,7 @@ static void put_block(struct pcs_buffer *out, const struct pcs_conflict *conflic
     else
         pcs_buffer_string(out, "in ");
     pcs_buffer_printf(out, "the %s at %s", a->allocator ? a->allocator : "allocation", a->alloc);
-    uint64_t past = (conflict->below->offset - a->alloc_offset) % PCS_CACHELINE_BYTES;
+    uint64_t past = (conflict->below->offset - a->alloc_offset) % line->size;
     if (past)
         pcs_buffer_printf(out, ", which starts %" PRIu64 " bytes past a line", past);
     pcs_buffer_byte(out, ')');
@@ -145,44 +158,46 @@ static void advise_on(struct pcs_buffer *out, const struct pcs_cacheline *line,
     switch (kind) {
     case PCS_NEIGHBOURS_OBJECTS:
         pcs_buffer_printf(out, " are in neighbouring objects of %s", object->type);
-        put_block(out, conflict);
-        if (object->align < PCS_CACHELINE_BYTES)
-            pcs_buffer_printf(out, ": %s.", say->pad_type);
+        put_block(out, line, conflict);
+        if (object->align < line->size)
+            put_wording(out, ": ", say->pad_type, line, ".");
         else
             pcs_buffer_string(out, ": the type is aligned, but the memory is not.");
         return;
     case PCS_NEIGHBOURS_ELEMENTS:
         pcs_buffer_printf(out, " are neighbouring %s", line->is_striped ? "locks" : "elements");
-        put_block(out, conflict);
+        put_block(out, line, conflict);
         if (line->is_interleaved)
             pcs_buffer_string(out, ": give each thread one contiguous part of the array.");
         else
-            pcs_buffer_printf(out, ": %s%s.", say->pad_element,
-                              line->is_striped ? "" : ", or give each thread whole lines of them");
+            put_wording(out, ": ", say->pad_element, line,
+                        line->is_striped ? "." : ", or give each thread whole lines of them.");
         return;
     case PCS_NEIGHBOURS_FIELDS:
         pcs_buffer_string(out, " are fields of one object");
-        put_block(out, conflict);
-        pcs_buffer_printf(out, ": %s", say->align_member);
+        put_block(out, line, conflict);
+        put_wording(out, ": ", say->align_member, line, "");
         put_breaks(out, remedy, false);
         pcs_buffer_byte(out, '.');
         return;
     case PCS_NEIGHBOURS_VARIABLES:
         /* The linker may put them in another order next time. */
-        pcs_buffer_printf(out, " are separate variables: %s %s%s", say->align_variable,
-                          object->symbol, remedy->break_count > 1 ? "," : " and");
+        put_wording(out, " are separate variables: ", say->align_variable, line, " ");
+        pcs_buffer_printf(out, "%s%s", object->symbol, remedy->break_count > 1 ? "," : " and");
         put_breaks(out, remedy, true);
         pcs_buffer_byte(out, '.');
         return;
     case PCS_NEIGHBOURS_BLOCKS:
         pcs_buffer_printf(out,
-                          " are in separate heap blocks, from %s: make each block 64 bytes "
+                          " are in separate heap blocks, from %s: make each block %u bytes "
                           "longer than it needs to be, and leave those bytes unused.",
-                          object->alloc ? object->alloc : "one heap");
+                          object->alloc ? object->alloc : "one heap", line->size);
         return;
     default:
-        pcs_buffer_string(out, " must go on separate cache lines: align each, or the object "
-                               "that holds it, to 64 bytes.");
+        pcs_buffer_printf(out,
+                          " must go on separate cache lines: align each, or the object "
+                          "that holds it, to %u bytes.",
+                          line->size);
     }
 }
 
@@ -213,11 +228,12 @@ static void advise_separating(struct pcs_buffer *out, const struct pcs_cacheline
         remedy.conflicts[PCS_NEIGHBOURS_BLOCKS].below)
         return;
     if (say->allocate)
-        pcs_buffer_printf(out, " It is on the heap, so %s.", say->allocate);
+        put_wording(out, " It is on the heap, so ", say->allocate, line, ".");
     if (may_be_two_blocks(line, &remedy.conflicts[PCS_NEIGHBOURS_ELEMENTS]))
-        pcs_buffer_string(out,
+        pcs_buffer_printf(out,
                           " But if each thread has a heap block of its own, as pcap-rec --alloc "
-                          "would tell, just leave 64 unused bytes at the end of each.");
+                          "would tell, just leave %u unused bytes at the end of each.",
+                          line->size);
 }
 
 static bool is_lock(const struct pcs_cacheline *line)
@@ -278,11 +294,13 @@ void pcs_explain_near_miss(struct pcs_buffer *out, const struct pcs_near_miss *m
         pcs_buffer_printf(out, " and %s", above->field);
     pcs_buffer_printf(out, " on neighbouring lines of the heap (0x%" PRIx64 "), %u bytes apart",
                       miss->line->address,
-                      PCS_CACHELINE_BYTES + above->offset - below->offset - below->size);
+                      miss->line->size + above->offset - below->offset - below->size);
     if (below->function)
         pcs_buffer_printf(out, ", in %s", below->function);
-    pcs_buffer_string(out, ". Unless that memory is aligned to 64 bytes on purpose, another run or "
-                           "another allocator may put them on one line.");
+    pcs_buffer_printf(out,
+                      ". Unless that memory is aligned to %u bytes on purpose, another run or "
+                      "another allocator may put them on one line.",
+                      miss->line->size);
 }
 
 void pcs_explain_blindness(struct pcs_buffer *out, const struct pcs_blindness *blindness)
@@ -290,7 +308,7 @@ void pcs_explain_blindness(struct pcs_buffer *out, const struct pcs_blindness *b
     if (blindness->percent <= 0 && !blindness->lacks_addresses) {
         pcs_buffer_printf(out,
                           "the machine's cache lines have %u bytes, and each %d are judged alone",
-                          blindness->longer_line, PCS_CACHELINE_BYTES);
+                          blindness->longer_line, PCS_LONGEST_CACHELINE);
         return;
     }
     if (blindness->is_undecoded) {

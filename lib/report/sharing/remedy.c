@@ -89,7 +89,7 @@ static enum pcs_neighbours kind_of(const struct pcs_cacheline_access *a,
 struct pcs_remedy pcs_remedy_for(const struct pcs_cacheline *line)
 {
     struct pcs_remedy remedy = {0};
-    struct place places[PCS_CACHELINE_BYTES];
+    struct place places[PCS_LONGEST_CACHELINE];
     uint64_t busiest[PCS_NEIGHBOURS_KINDS] = {0};
     const size_t count = list_places(line, places);
     for (size_t above = 0, first = 0; above < count; above++) {

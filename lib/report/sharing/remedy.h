@@ -23,7 +23,7 @@ struct pcs_conflict {
 struct pcs_remedy {
     struct pcs_conflict conflicts[PCS_NEIGHBOURS_KINDS]; /* the busiest of each kind, or NULLs */
     /* The fields and variables at which a new line must begin, in order. */
-    const struct pcs_cacheline_access *breaks[PCS_CACHELINE_BYTES];
+    const struct pcs_cacheline_access *breaks[PCS_LONGEST_CACHELINE];
     size_t break_count;
     enum pcs_language language;
 };

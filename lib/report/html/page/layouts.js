@@ -1,6 +1,6 @@
 // The heavy types with the heat of their members, and the heavy allocation sites.
 
-const MOST_LINES_DRAWN = 16, LEAST_LAYOUT_PERCENT = 0.5;
+const LINE_BYTES = 64, MOST_LINES_DRAWN = 16, LEAST_LAYOUT_PERCENT = 0.5;
 
 /**
  * A row for each cache line that a member begins in, were the object to start one.
@@ -37,7 +37,7 @@ function layoutContent(layout) {
     `touches ${after?.toFixed(1)} lines in place of ${before?.toFixed(1)}`;
   return [
     h('div', {class: 'cacheline', role: 'img', 'aria-label': 'The table below as cache lines'},
-      bytesRuler(), ...layoutRows(layout)),
+      bytesRuler(LINE_BYTES), ...layoutRows(layout)),
     suggestion && h('div', {class: 'fix'}, `This order ${gain}:`,
       h('pre', {tabindex: 0}, suggestion.declaration)),
     h('div', {class: 'scroll', tabindex: 0}, table([

@@ -1,6 +1,6 @@
 // Each finding, drawn as its cache line.
 
-const LINE_BYTES = 64, MOST_THREAD_ROWS = 8, MOST_FINDINGS = 30, LEADING_PERCENT = 10;
+const MOST_THREAD_ROWS = 8, MOST_FINDINGS = 30, LEADING_PERCENT = 10;
 
 /** @type {(from: number, size: number, kind: string, text: string, tip: string) => HTMLElement} */
 const bytesBox = (from, size, kind, text, title) =>
@@ -9,11 +9,12 @@ const bytesBox = (from, size, kind, text, title) =>
 /** @type {(label: string, ...boxes: HTMLElement[]) => HTMLElement} */
 const bytesRow = (label, ...boxes) => h('div', {class: 'bytes'}, h('span', {}, label), ...boxes);
 
-const bytesRuler = () => bytesRow('byte',
-  ...Array.from({length: LINE_BYTES / 8}, (_, at) => bytesBox(at * 8, 8, 'tick', `${at * 8}`, '')));
+/** @param {number} lineSize */
+const bytesRuler = (lineSize) => bytesRow('byte',
+  ...Array.from({length: lineSize / 8}, (_, at) => bytesBox(at * 8, 8, 'tick', `${at * 8}`, '')));
 
 /** @param {Access} access */
-const sizeInLine = ({offset, size}) => Math.min(size ?? 1, LINE_BYTES - offset);
+const sizeInLine = ({size}) => size ?? 1;
 
 /** @param {Access} access */
 const bytesOf = (access) => sizeInLine(access) > 1 ?
@@ -37,16 +38,16 @@ function fieldBoxes(accesses, type) {
 
 /**
  * One thread's use of each byte: written, only read, or neither.
- * @type {(accesses: Access[], colour: number) => HTMLElement[]}
+ * @type {(accesses: Access[], lineSize: number, colour: number) => HTMLElement[]}
  */
-function useBoxes(accesses, colour) {
-  const uses = Array(LINE_BYTES).fill('');
+function useBoxes(accesses, lineSize, colour) {
+  const uses = Array(lineSize).fill('');
   for (const use of ['read', 'write']) {
     for (const access of accesses.filter(({writes}) => (writes > 0) === (use === 'write')))
       uses.fill(use, access.offset, access.offset + sizeInLine(access));
   }
   const boxes = [];
-  for (let from = 0, to = 0; from < LINE_BYTES; from = to) {
+  for (let from = 0, to = 0; from < lineSize; from = to) {
     while (uses[to] === uses[from]) to++;
     const use = uses[from], text = to - from > 2 ? `${use}s` : use.charAt(0).toUpperCase();
     if (use) boxes.push(bytesBox(from, to - from, `${use} thread${colour}`, text, `${use}s`));
@@ -55,16 +56,17 @@ function useBoxes(accesses, colour) {
 }
 
 /** @type {(model: Model, finding: Finding) => Child[]} */
-function findingContent(model, {accesses, advice, type, alloc}) {
+function findingContent(model, {accesses, advice, type, alloc, line_size: lineSize}) {
   const tids = [...new Set(accesses.map(({tid}) => tid))];
   const rows = tids.slice(0, MOST_THREAD_ROWS).map((thread, at) =>
     bytesRow(model.threadName(thread),
-      ...useBoxes(accesses.filter(({tid}) => tid === thread), at % 4)));
+      ...useBoxes(accesses.filter(({tid}) => tid === thread), lineSize, at % 4)));
   const fields = fieldBoxes(accesses, type);
   return [
     (type || alloc) && note([type, alloc && `allocated in ${alloc}`].filter(Boolean).join(', ')),
-    h('div', {class: 'cacheline', role: 'img', 'aria-label': 'The table below as a cache line'},
-      bytesRuler(), fields.length > 0 && bytesRow('field', ...fields), ...rows),
+    h('div', {class: 'cacheline', role: 'img', style: `--bytes:${lineSize}`,
+      'aria-label': 'The table below as a cache line'},
+    bytesRuler(lineSize), fields.length > 0 && bytesRow('field', ...fields), ...rows),
     tids.length > rows.length && note(`${plural(tids.length - rows.length, 'more thread')} below.`),
     h('p', {class: 'fix'}, advice),
     h('div', {class: 'scroll'}, table([

@@ -46,7 +46,7 @@
  *     field: ?string, variable: ?string, symbol: ?string, srcline: ?string, function: ?string,
  *     function_srcline: ?string}} Access
  * @typedef {Share & {sharing: string, name: string, lines: number, threads: number, type: ?string,
- *     alloc: ?string, accesses: Access[], advice: string}} Finding
+ *     alloc: ?string, line_size: number, accesses: Access[], advice: string}} Finding
  *
  * @typedef {Share & {name: ?string, offset: number, size: number, used: boolean, writers: number,
  *     writer: ?string}} Member
