@@ -58,7 +58,7 @@ static uint32_t view_cell(struct grouper *grouper, const struct pcs_cell *cell)
     grouper->values[0] = grouper->tables[cell->key.event];
     grouper->view.sample = pcs_store_sample(grouper->store, cell);
     grouper->view.run = pcs_store_run(grouper->store, cell->key.run);
-    grouper->view.cacheline = pcs_store_detail(grouper->store, cell->key.detail)->cacheline;
+    grouper->view.cacheline = cell->key.cacheline;
     grouper->view.slice = pcs_store_detail(grouper->store, cell->key.detail)->slice;
     return find_row(grouper, 0);
 }

@@ -178,12 +178,10 @@ static pcs_branch_id project_branch(struct pcs_projector *projector, pcs_branch_
     return pcs_dict_add_branch(projector->to, &copy);
 }
 
-static uint32_t add_detail(struct pcs_loader *loader, const struct pcs_sample *sample,
-                           uint32_t cacheline)
+static uint32_t add_detail(struct pcs_loader *loader, const struct pcs_sample *sample)
 {
     const uint32_t keep = loader->store->plan.keep;
-    struct pcs_detail detail = {
-        .cacheline = cacheline, .slice = loader->slice, .estimated = sample->estimated != 0};
+    struct pcs_detail detail = {.slice = loader->slice, .estimated = sample->estimated != 0};
     const bool is_lock = keep & PCS_KEEP_LOCK && sample->lock_kind;
     if (keep & PCS_KEEP_ORIGIN || is_lock) {
         detail.origin = sample->origin;
@@ -226,11 +224,11 @@ uint32_t pcs_store_add_new(struct pcs_store *store, struct pcs_cell cell, uint32
 uint32_t pcs_loader_add_sample(struct pcs_loader *loader, const struct pcs_sample *sample,
                                uint32_t event, uint32_t cacheline, const struct pcs_cost *cost)
 {
-    struct pcs_cell_key key = {event, sample->thread, sample->frame, sample->callers,
-                               .cpu = sample->cpu};
+    struct pcs_cell_key key = {event,           sample->thread,     sample->frame,
+                               sample->callers, .cpu = sample->cpu, .cacheline = cacheline};
     key = pcs_loader_project(loader, key);
     if (pcs_store_plan_has_details(&loader->store->plan) || sample->estimated)
-        key.detail = add_detail(loader, sample, cacheline);
+        key.detail = add_detail(loader, sample);
     return pcs_store_add(loader->store, key, cost);
 }
 
@@ -347,8 +345,7 @@ void pcs_store_absorb(struct pcs_store *store, const struct pcs_store *from,
         loader.slice = pcs_store_detail(from, cell->key.detail)->slice;
         struct pcs_sample sample = pcs_store_sample(from, cell);
         uint32_t event = how->events ? how->events[sample.event] : sample.event;
-        uint32_t cacheline =
-            pcs_evidence_move_cacheline(&move, pcs_store_detail(from, cell->key.detail)->cacheline);
+        uint32_t cacheline = pcs_evidence_move_cacheline(&move, cell->key.cacheline);
         pcs_loader_add_sample(&loader, &sample, event, cacheline, &cost);
     }
     pcs_evidence_move_finish(&move);

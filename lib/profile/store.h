@@ -24,14 +24,13 @@ struct pcs_store_plan {
 struct pcs_detail {
     uint64_t offset; /* of the data address, in its module */
     uint64_t data_src;
-    uint32_t cacheline;
     uint32_t timed; /* the sample had a latency */
     uint32_t origin, no_address, op;
     pcs_region_id region;
     pcs_symbol_id variable;
     pcs_stack_id peer_stack;
     pcs_branch_id branch;
-    uint32_t slice : 31, estimated : 1;
+    uint32_t slice, estimated;
     uint64_t columns[PCS_MAX_KEPT_COLUMNS]; /* only those of the plan are stored */
 };
 
@@ -43,6 +42,7 @@ struct pcs_cell_key {
     uint32_t cpu;
     uint32_t detail;
     uint32_t run;
+    uint32_t cacheline;
 };
 
 struct pcs_cell {
@@ -89,7 +89,8 @@ PCS_INLINED uint32_t pcs_cell_hash(struct pcs_cell_key key)
     return pcs_hash_u64(((uint64_t)key.callers << 32 | key.frame) +
                         ((uint64_t)key.detail << 32 | key.thread) * 0xd6e8feb86659fd93U +
                         ((uint64_t)(key.event + (key.run << 16)) << 32 | key.cpu) *
-                            0x9fb21c651e98df25U);
+                            0x9fb21c651e98df25U +
+                        key.cacheline * 0xc2b2ae3d27d4eb4fU);
 }
 
 /* Returns the index of the key's cell. This runs for each sample, so the key stays in registers. */
@@ -101,7 +102,7 @@ PCS_INLINED uint32_t pcs_store_add_hashed(struct pcs_store *store, struct pcs_ce
         if (cell->key.frame == key.frame && cell->key.callers == key.callers &&
             cell->key.thread == key.thread && cell->key.event == key.event &&
             cell->key.cpu == key.cpu && cell->key.detail == key.detail &&
-            cell->key.run == key.run) {
+            cell->key.run == key.run && cell->key.cacheline == key.cacheline) {
             pcs_cost_add(&cell->cost, cost);
             return id - 1;
         }

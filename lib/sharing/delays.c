@@ -43,9 +43,9 @@ static struct link site_of(uint32_t recording, uint32_t site)
 
 static struct link link_of(const struct pcs_evidence *evidence, uint32_t access)
 {
-    const struct pcs_access_key *key = pcs_set_key(&evidence->accesses, access);
-    const struct pcs_cacheline_key *line = pcs_set_key(&evidence->keys, key->line);
-    return (struct link){line->recording, key->site, key->frame, 0};
+    const struct pcs_access_manner *manner = pcs_access_manner(evidence, access);
+    const uint32_t line = pcs_access_key(evidence, access)->line;
+    return (struct link){pcs_line_key(evidence, line)->recording, manner->site, manner->frame, 0};
 }
 
 /*
@@ -57,7 +57,7 @@ static struct sums measure_claims(const struct pcs_evidence *evidence,
 {
     struct sums all = {0}, contended = {0}, claims = {0};
     for (uint32_t id = 1; id <= evidence->accesses.count; id++) {
-        const struct pcs_access_key *key = pcs_set_key(&evidence->accesses, id);
+        const struct pcs_access_key *key = pcs_access_key(evidence, id);
         struct link link = link_of(evidence, id);
         if (!link.site)
             continue;
@@ -130,7 +130,7 @@ static void doubt_private_lines(const struct pcs_evidence *evidence, struct pcs_
                                 const struct pcs_map *processes)
 {
     for (uint32_t id = 1; id <= evidence->keys.count; id++) {
-        const struct pcs_cacheline_key *key = pcs_set_key(&evidence->keys, id);
+        const struct pcs_cacheline_key *key = pcs_line_key(evidence, id);
         if (lines[id].sharing == PCS_SHARING_PRIVATE && !lines[id].one_cpu &&
             pcs_map_find(processes, process_key(key->recording, evidence->states.items[id].pid)))
             lines[id].sharing = PCS_SHARING_UNKNOWN;

@@ -13,6 +13,7 @@ void pcs_evidence_init(struct pcs_evidence *lines)
 {
     *lines = (struct pcs_evidence){
         .keys.key_size = sizeof(struct pcs_cacheline_key),
+        .manners.key_size = sizeof(struct pcs_access_manner),
         .accesses.key_size = sizeof(struct pcs_access_key),
         .meetings.key_size = sizeof(struct pcs_meeting_key),
         .delays.key_size = sizeof(struct pcs_delay_key),
@@ -22,6 +23,7 @@ void pcs_evidence_init(struct pcs_evidence *lines)
 void pcs_evidence_free(struct pcs_evidence *lines)
 {
     pcs_set_free(&lines->keys);
+    pcs_set_free(&lines->manners);
     pcs_set_free(&lines->accesses);
     pcs_set_free(&lines->meetings);
     pcs_set_free(&lines->delays);
@@ -62,15 +64,20 @@ static uint32_t add_within(struct pcs_set *set, const void *key, uint32_t *used,
     return id;
 }
 
-uint32_t pcs_evidence_add_access(struct pcs_evidence *lines, struct pcs_access_key key,
+uint32_t pcs_evidence_add_access(struct pcs_evidence *lines, uint32_t line,
+                                 struct pcs_access_manner manner,
                                  const struct pcs_access_counts *counts)
 {
-    struct pcs_cacheline_state *line = &lines->states.items[key.line];
-    uint32_t own = add_within(&lines->accesses, &key, &line->access_count, MAX_ACCESSES), id = own;
+    struct pcs_cacheline_state *state = &lines->states.items[line];
+    struct pcs_access_key key = {line, state->access_count < MAX_ACCESSES
+                                           ? pcs_set_add(&lines->manners, &manner)
+                                           : pcs_set_find(&lines->manners, &manner)};
+    uint32_t own = add_within(&lines->accesses, &key, &state->access_count, MAX_ACCESSES), id = own;
     if (!own) {
-        line->crowded = true;
-        key.pid = key.tid = PCS_UNKNOWN;
-        key.frame = key.caller = key.site = 0;
+        state->crowded = true;
+        manner.pid = manner.tid = PCS_UNKNOWN;
+        manner.frame = manner.caller = manner.site = 0;
+        key.manner = pcs_set_add(&lines->manners, &manner);
         id = pcs_set_add(&lines->accesses, &key);
     }
     PCS_VEC_EXTEND(&lines->access_counts, (size_t)id + 1);
@@ -89,8 +96,7 @@ uint32_t pcs_evidence_add_access(struct pcs_evidence *lines, struct pcs_access_k
 void pcs_evidence_add_meeting(struct pcs_evidence *lines, struct pcs_meeting_key key,
                               struct pcs_meeting_counts counts)
 {
-    const struct pcs_access_key *owner = pcs_set_key(&lines->accesses, key.owner);
-    struct pcs_cacheline_state *line = &lines->states.items[owner->line];
+    struct pcs_cacheline_state *line = &lines->states.items[pcs_access_key(lines, key.owner)->line];
     uint32_t id = add_within(&lines->meetings, &key, &line->meeting_count, MAX_MEETINGS);
     if (!id)
         return;
@@ -108,15 +114,15 @@ void pcs_evidence_add_delay(struct pcs_evidence *lines, const struct pcs_delay_k
     lines->delay_counts.items[id].time += counts.time;
 }
 
-void pcs_project_access(struct pcs_projector *projector, struct pcs_access_key *key)
+void pcs_project_access(struct pcs_projector *projector, struct pcs_access_manner *manner)
 {
-    key->frame = pcs_project(projector, PCS_KIND_FRAME, key->frame);
-    key->caller = pcs_project(projector, PCS_KIND_FRAME, key->caller);
-    key->variable = pcs_project_exact_symbol(projector, key->variable);
-    key->field = pcs_project(projector, PCS_KIND_STRING, key->field);
-    key->type = pcs_project(projector, PCS_KIND_TYPE, key->type);
-    key->alloc = pcs_project(projector, PCS_KIND_STACK, key->alloc);
-    key->allocator = pcs_project(projector, PCS_KIND_STRING, key->allocator);
+    manner->frame = pcs_project(projector, PCS_KIND_FRAME, manner->frame);
+    manner->caller = pcs_project(projector, PCS_KIND_FRAME, manner->caller);
+    manner->variable = pcs_project_exact_symbol(projector, manner->variable);
+    manner->field = pcs_project(projector, PCS_KIND_STRING, manner->field);
+    manner->type = pcs_project(projector, PCS_KIND_TYPE, manner->type);
+    manner->alloc = pcs_project(projector, PCS_KIND_STACK, manner->alloc);
+    manner->allocator = pcs_project(projector, PCS_KIND_STRING, manner->allocator);
 }
 
 static struct pcs_intervals scale_intervals(const struct pcs_intervals *intervals, double factor)
@@ -146,8 +152,7 @@ uint32_t pcs_evidence_move_cacheline(struct pcs_evidence_move *move, uint32_t li
     if (move->ids[line])
         return move->ids[line];
 
-    struct pcs_cacheline_key key =
-        *(const struct pcs_cacheline_key *)pcs_set_key(&move->from->keys, line);
+    struct pcs_cacheline_key key = *pcs_line_key(move->from, line);
     key.recording += move->first_recording;
     struct pcs_cacheline_state state = move->from->states.items[line];
     state.module = pcs_projector_awaits(move->projector, state.module)
@@ -169,9 +174,9 @@ uint32_t pcs_evidence_move_cacheline(struct pcs_evidence_move *move, uint32_t li
 static uint32_t move_access(struct pcs_evidence_move *move, uint32_t id)
 {
     struct pcs_projector *projector = move->projector;
-    struct pcs_access_key key =
-        *(const struct pcs_access_key *)pcs_set_key(&move->from->accesses, id);
-    const struct pcs_cacheline_state *line = &move->from->states.items[key.line];
+    struct pcs_access_manner manner = *pcs_access_manner(move->from, id);
+    const uint32_t line = pcs_access_key(move->from, id)->line;
+    const struct pcs_cacheline_state *state = &move->from->states.items[line];
     const struct pcs_access_counts *counts = &move->from->access_counts.items[id];
     struct pcs_access_counts scaled = {
         .samples = counts->samples * move->factor,
@@ -183,14 +188,13 @@ static uint32_t move_access(struct pcs_evidence_move *move, uint32_t id)
         scaled.bursts[kind] = counts->bursts[kind] * (float)move->factor;
         scaled.writing_bursts[kind] = counts->writing_bursts[kind] * (float)move->factor;
     }
-    key.line = move->ids[key.line];
-    if (!key.line || scaled.samples < LEAST_COUNT)
+    if (!move->ids[line] || scaled.samples < LEAST_COUNT)
         return 0;
-    if (!key.variable)
-        key.variable = pcs_late_names_find(projector->names, line->module,
-                                           line->module_offset + key.offset, true);
-    pcs_project_access(projector, &key);
-    return pcs_evidence_add_access(move->to, key, &scaled);
+    if (!manner.variable)
+        manner.variable = pcs_late_names_find(projector->names, state->module,
+                                              state->module_offset + manner.offset, true);
+    pcs_project_access(projector, &manner);
+    return pcs_evidence_add_access(move->to, move->ids[line], manner, &scaled);
 }
 
 static void move_delay(struct pcs_evidence_move *move, uint32_t id)
@@ -213,7 +217,7 @@ void pcs_evidence_move_finish(struct pcs_evidence_move *move)
     for (uint32_t id = 1; id <= from->delays.count; id++)
         move_delay(move, id);
     for (uint32_t id = 1; id <= from->accesses.count; id++) {
-        const struct pcs_access_key *key = pcs_set_key(&from->accesses, id);
+        const struct pcs_access_key *key = pcs_access_key(from, id);
         if (from->access_counts.items[id].watched * move->factor >= LEAST_COUNT)
             pcs_evidence_move_cacheline(move, key->line);
     }

@@ -53,8 +53,8 @@ struct pcs_cacheline_state {
     bool crowded;
 };
 
-struct pcs_access_key {
-    uint32_t line;
+/* All that tells a line's accesses apart. Most lines are used in the same few manners. */
+struct pcs_access_manner {
     uint16_t offset, size;
     uint32_t pid, tid;
     pcs_frame_id frame;
@@ -67,8 +67,11 @@ struct pcs_access_key {
     uint32_t typeoff, is_indexed;
     pcs_stack_id alloc;
     pcs_string_id allocator;
-    uint32_t padding;
     uint64_t alloc_size, alloc_offset;
+};
+
+struct pcs_access_key {
+    uint32_t line, manner;
 };
 
 struct pcs_access_counts {
@@ -105,13 +108,31 @@ struct pcs_evidence {
     struct pcs_set keys;
     PCS_VEC(struct pcs_cacheline_state) states;
     PCS_VEC(struct pcs_intervals) intervals; /* by the ids that the states have */
-    struct pcs_set accesses;
+    struct pcs_set manners, accesses;
     PCS_VEC(struct pcs_access_counts) access_counts;
     struct pcs_set meetings;
     PCS_VEC(struct pcs_meeting_counts) meeting_counts;
     struct pcs_set delays;
     PCS_VEC(struct pcs_delay_counts) delay_counts;
 };
+
+static inline const struct pcs_cacheline_key *pcs_line_key(const struct pcs_evidence *lines,
+                                                           uint32_t line)
+{
+    return pcs_set_key(&lines->keys, line);
+}
+
+static inline const struct pcs_access_key *pcs_access_key(const struct pcs_evidence *lines,
+                                                          uint32_t access)
+{
+    return pcs_set_key(&lines->accesses, access);
+}
+
+static inline const struct pcs_access_manner *pcs_access_manner(const struct pcs_evidence *lines,
+                                                                uint32_t access)
+{
+    return pcs_set_key(&lines->manners, pcs_access_key(lines, access)->manner);
+}
 
 void pcs_evidence_init(struct pcs_evidence *lines);
 void pcs_evidence_free(struct pcs_evidence *lines);
@@ -124,7 +145,8 @@ uint32_t pcs_evidence_add_cacheline(struct pcs_evidence *lines, const struct pcs
 struct pcs_intervals *pcs_evidence_intervals(struct pcs_evidence *lines, uint32_t line);
 
 /* The access's id, or 0 if the line has too many: it is then counted, but under no thread. */
-uint32_t pcs_evidence_add_access(struct pcs_evidence *lines, struct pcs_access_key key,
+uint32_t pcs_evidence_add_access(struct pcs_evidence *lines, uint32_t line,
+                                 struct pcs_access_manner manner,
                                  const struct pcs_access_counts *counts);
 
 void pcs_evidence_add_meeting(struct pcs_evidence *lines, struct pcs_meeting_key key,
@@ -133,8 +155,8 @@ void pcs_evidence_add_meeting(struct pcs_evidence *lines, struct pcs_meeting_key
 void pcs_evidence_add_delay(struct pcs_evidence *lines, const struct pcs_delay_key *key,
                             struct pcs_delay_counts counts);
 
-/* Gives the key's entries their ids in the projector's target. */
-void pcs_project_access(struct pcs_projector *projector, struct pcs_access_key *key);
+/* Gives its entries their ids in the projector's target. */
+void pcs_project_access(struct pcs_projector *projector, struct pcs_access_manner *manner);
 
 /* How lines move to another store. */
 struct pcs_evidence_move {

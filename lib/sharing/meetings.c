@@ -230,8 +230,8 @@ static void count_burst(struct pcs_evidence *lines, struct burst *burst, uint32_
 {
     if (!burst->start || visit->time - burst->start > LONGEST_BURST)
         *burst = (struct burst){.start = visit->time};
-    const struct pcs_access_key *key = pcs_set_key(&lines->accesses, access);
-    pcs_bytes bytes = pcs_byte_mask(key->offset, key->size);
+    const struct pcs_access_manner *manner = pcs_access_manner(lines, access);
+    pcs_bytes bytes = pcs_byte_mask(manner->offset, manner->size);
     pcs_bytes written = pcs_op_of(visit->sample) >= PCS_OP_STORE ? bytes : 0;
     enum pcs_hit_kind kind =
         visit->sample->origin == PCS_ORIGIN_BREAKPOINT ? PCS_HIT_BREAKPOINT : PCS_HIT_WATCHPOINT;
@@ -280,8 +280,7 @@ static void put_first(struct recent *recent, struct touch touch)
 void pcs_meetings_add(struct pcs_meetings *meetings, struct pcs_evidence *lines, uint32_t access,
                       const struct pcs_visit *visit)
 {
-    const uint32_t line =
-        ((const struct pcs_access_key *)pcs_set_key(&lines->accesses, access))->line;
+    const uint32_t line = pcs_access_key(lines, access)->line;
     struct visitor_key key = {.line = line, .pid = visit->pid, .tid = visit->tid};
     uint32_t id = pcs_set_add(&meetings->visitor_keys, &key);
     PCS_VEC_EXTEND(&meetings->visitors, (size_t)id + 1);

@@ -52,8 +52,7 @@ void pcs_find_near_misses(const struct pcs_evidence *evidence, const struct pcs_
         const struct pcs_cacheline_access *below = edge_of(&lines[order[i]], true), *above;
         if (!below)
             continue;
-        struct pcs_cacheline_key next =
-            *(const struct pcs_cacheline_key *)pcs_set_key(&evidence->keys, order[i]);
+        struct pcs_cacheline_key next = *pcs_line_key(evidence, order[i]);
         next.position += next.size;
         above = edge_of(&lines[pcs_set_find(&evidence->keys, &next)], false);
         bool is_new = above && above->tid != below->tid && (below->writes || above->writes) &&

@@ -33,23 +33,19 @@ struct summarizer {
     struct pcs_meeting *met; /* of all lines, in the order of `meetings` */
     struct code *codes;      /* by frame */
     struct pcs_cacheline *summaries;
+    struct pcs_cacheline_access **lone; /* by manner: an access that is all of its line */
 };
-
-static const struct pcs_access_key *access_key(const struct pcs_evidence *lines, size_t id)
-{
-    return pcs_set_key(&lines->accesses, (uint32_t)id);
-}
 
 static uint32_t line_of_access(const void *lines, size_t item)
 {
-    return access_key(lines, item + 1)->line;
+    return pcs_access_key(lines, (uint32_t)item + 1)->line;
 }
 
 static uint32_t line_of_meeting(const void *context, size_t item)
 {
     const struct pcs_evidence *lines = context;
     const struct pcs_meeting_key *meeting = pcs_set_key(&lines->meetings, (uint32_t)item + 1);
-    return access_key(lines, meeting->owner)->line;
+    return pcs_access_key(lines, meeting->owner)->line;
 }
 
 static enum pcs_language language_of(const char *file)
@@ -101,25 +97,25 @@ static uint32_t member_at(const struct pcs_dict *dict, const struct pcs_type *ty
 }
 
 static struct pcs_accessed_object describe_object(struct pcs_labels *labels,
-                                                  const struct pcs_access_key *key)
+                                                  const struct pcs_access_manner *manner)
 {
-    const struct pcs_type *type = pcs_dict_type(labels->dict, key->type);
-    pcs_string_id variable = pcs_dict_symbol(labels->dict, key->variable)->name;
+    const struct pcs_type *type = pcs_dict_type(labels->dict, manner->type);
+    pcs_string_id variable = pcs_dict_symbol(labels->dict, manner->variable)->name;
     return (struct pcs_accessed_object){
         .type = pcs_label_get(labels, pcs_label_string(labels, type->name)),
         .size = type->size,
         .align = type->align,
-        .offset = key->typeoff,
-        .member = member_at(labels->dict, type, key->typeoff),
-        .is_indexed = key->is_indexed,
+        .offset = manner->typeoff,
+        .member = member_at(labels->dict, type, manner->typeoff),
+        .is_indexed = manner->is_indexed,
         .is_scalar = type->form == PCS_FORM_SCALAR,
         .is_library = type->is_library,
         .is_reference_count = type->form == PCS_FORM_REFERENCE_COUNT,
         .symbol = pcs_label_get(labels, pcs_label_string(labels, variable)),
-        .alloc = pcs_label_get(labels, pcs_label_alloc(labels, key->alloc)),
-        .allocator = pcs_label_get(labels, pcs_label_string(labels, key->allocator)),
-        .alloc_size = key->alloc_size,
-        .alloc_offset = key->alloc_offset,
+        .alloc = pcs_label_get(labels, pcs_label_alloc(labels, manner->alloc)),
+        .allocator = pcs_label_get(labels, pcs_label_string(labels, manner->allocator)),
+        .alloc_size = manner->alloc_size,
+        .alloc_offset = manner->alloc_offset,
     };
 }
 
@@ -132,35 +128,36 @@ static uint64_t whole_count(double count)
 static struct pcs_cacheline_access describe_access(struct summarizer *summarizer, uint32_t id)
 {
     struct pcs_labels *labels = summarizer->labels;
-    const struct pcs_access_key *key = access_key(summarizer->lines, id);
+    const struct pcs_access_manner *manner = pcs_access_manner(summarizer->lines, id);
     const struct pcs_access_counts *counts = &summarizer->lines->access_counts.items[id];
-    uint64_t offset = summarizer->lines->states.items[key->line].module_offset + key->offset;
-    const struct code *code = code_of(summarizer, key->frame);
-    const struct code *users = key->caller ? code_of(summarizer, key->caller) : code;
-    enum pcs_language language = pcs_dict_type(labels->dict, key->type)->language;
+    const uint32_t line = pcs_access_key(summarizer->lines, id)->line;
+    uint64_t offset = summarizer->lines->states.items[line].module_offset + manner->offset;
+    const struct code *code = code_of(summarizer, manner->frame);
+    const struct code *users = manner->caller ? code_of(summarizer, manner->caller) : code;
+    enum pcs_language language = pcs_dict_type(labels->dict, manner->type)->language;
     return (struct pcs_cacheline_access){
-        .offset = key->offset,
-        .size = key->size,
-        .pid = key->pid,
-        .tid = key->tid,
+        .offset = manner->offset,
+        .size = manner->size,
+        .pid = manner->pid,
+        .tid = manner->tid,
         .reads = whole_count(counts->reads),
         .writes = whole_count(counts->writes),
         .samples = whole_count(counts->samples),
         .watched = whole_count(counts->watched),
-        .field = pcs_label_get(labels, pcs_label_string(labels, key->field)),
-        .variable = pcs_label_get(labels, pcs_label_variable(labels, key->variable, offset)),
+        .field = pcs_label_get(labels, pcs_label_string(labels, manner->field)),
+        .variable = pcs_label_get(labels, pcs_label_variable(labels, manner->variable, offset)),
         .bursts = {(uint32_t)whole_count(counts->bursts[0]),
                    (uint32_t)whole_count(counts->bursts[1])},
         .writing_bursts = {(uint32_t)whole_count(counts->writing_bursts[0]),
                            (uint32_t)whole_count(counts->writing_bursts[1])},
-        .atomic = key->atomic,
+        .atomic = manner->atomic,
         .symbol = code->symbol,
         .srcline = code->srcline,
         .function = users->function,
         .function_srcline = users->srcline,
-        .is_in_library = key->caller != 0,
+        .is_in_library = manner->caller != 0,
         .language = users->language ? users->language : language,
-        .object = describe_object(labels, key),
+        .object = describe_object(labels, manner),
     };
 }
 
@@ -192,11 +189,36 @@ static void share_names(struct sighted *items, size_t count)
     }
 }
 
+static bool have_same_counts(const struct pcs_cacheline_access *a,
+                             const struct pcs_cacheline_access *b)
+{
+    return a->samples == b->samples && a->reads == b->reads && a->writes == b->writes &&
+           !a->watched && !b->watched;
+}
+
+/* Most lines were seen just once, and many in the same manner. Those share one description. */
+static struct pcs_cacheline_access *keep_lone(struct summarizer *summarizer, uint32_t id)
+{
+    const struct pcs_cacheline_access access = describe_access(summarizer, id);
+    struct pcs_cacheline_access **known =
+        &summarizer->lone[pcs_access_key(summarizer->lines, id)->manner];
+    if (!*known || (*known)->variable != access.variable || !have_same_counts(*known, &access)) {
+        *known = pcs_arena_alloc(summarizer->arena, sizeof access);
+        **known = access;
+    }
+    return *known;
+}
+
 /* Sorts the line's accesses, and sums those that read alike. */
 static void list_accesses(struct summarizer *summarizer, uint32_t line,
                           struct pcs_cacheline_evidence *evidence)
 {
     const struct pcs_buckets *buckets = &summarizer->accesses;
+    if (buckets->starts[line + 1] - buckets->starts[line] == 1) {
+        evidence->accesses = keep_lone(summarizer, buckets->items[buckets->starts[line]] + 1);
+        evidence->access_count = 1;
+        return;
+    }
     summarizer->sighted.count = 0;
     for (size_t at = buckets->starts[line]; at < buckets->starts[line + 1]; at++) {
         uint32_t id = buckets->items[at] + 1;
@@ -250,7 +272,7 @@ static pcs_symbol_id chief_variable(const struct summarizer *summarizer, uint32_
     double busiest = 0;
     for (size_t at = buckets->starts[line]; at < buckets->starts[line + 1]; at++) {
         uint32_t id = buckets->items[at] + 1;
-        pcs_symbol_id variable = access_key(lines, id)->variable;
+        pcs_symbol_id variable = pcs_access_manner(lines, id)->variable;
         if (!variable)
             continue;
         uint64_t start =
@@ -294,7 +316,7 @@ static void name_line(struct summarizer *summarizer, uint32_t line, struct pcs_c
 
 static const char *identify(struct summarizer *summarizer, uint32_t line)
 {
-    const struct pcs_cacheline_key *key = pcs_set_key(&summarizer->lines->keys, line);
+    const struct pcs_cacheline_key *key = pcs_line_key(summarizer->lines, line);
     const char *mode = pcs_word(PCS_WORDS_MODE, key->mode);
     struct pcs_buffer *text = &summarizer->labels->text;
     if (mode)
@@ -323,8 +345,7 @@ static struct pcs_judged summarize(struct summarizer *summarizer, uint32_t line)
     struct pcs_cacheline *summary = &summarizer->summaries[line];
     summary->id = identify(summarizer, line);
     summary->address = state->address;
-    summary->size =
-        ((const struct pcs_cacheline_key *)pcs_set_key(&summarizer->lines->keys, line))->size;
+    summary->size = pcs_line_key(summarizer->lines, line)->size;
     summary->crowded = state->crowded;
     summary->accesses = evidence.accesses;
     summary->access_count = evidence.access_count;
@@ -342,8 +363,8 @@ static int compare_lines(const void *left, const void *right, void *context)
     const uint32_t id_b = (uint32_t)(b - summarizer->summaries);
     if (a->label != b->label)
         return strcmp(a->label, b->label);
-    const struct pcs_cacheline_key *key_a = pcs_set_key(&summarizer->lines->keys, id_a);
-    const struct pcs_cacheline_key *key_b = pcs_set_key(&summarizer->lines->keys, id_b);
+    const struct pcs_cacheline_key *key_a = pcs_line_key(summarizer->lines, id_a);
+    const struct pcs_cacheline_key *key_b = pcs_line_key(summarizer->lines, id_b);
     if (key_a->recording != key_b->recording)
         return PCS_COMPARE(key_a->recording, key_b->recording);
     return a->address != b->address ? PCS_COMPARE(a->address, b->address) : strcmp(a->id, b->id);
@@ -366,6 +387,7 @@ const struct pcs_cacheline *pcs_summarize_cachelines(const struct pcs_evidence *
         .met = pcs_alloc((size_t)lines->meetings.count + 1, sizeof(struct pcs_meeting)),
         .codes =
             pcs_alloc((size_t)labels->dict->tables[PCS_KIND_FRAME].count + 1, sizeof(struct code)),
+        .lone = pcs_alloc((size_t)lines->manners.count + 1, sizeof(struct pcs_cacheline_access *)),
         .summaries = pcs_arena_alloc(arena, bound * sizeof(struct pcs_cacheline)),
     };
     struct pcs_judged *ordered = pcs_alloc(bound, sizeof *ordered);
@@ -391,6 +413,7 @@ const struct pcs_cacheline *pcs_summarize_cachelines(const struct pcs_evidence *
     free(summarizer.places);
     free(summarizer.met);
     free(summarizer.codes);
+    free(summarizer.lone);
     PCS_VEC_FREE(&summarizer.sighted);
     return summarizer.summaries;
 }

@@ -234,8 +234,8 @@ static uint32_t touch_line(struct pcs_tracker *tracker, struct pcs_evidence *lin
     const uint64_t address = sample->addr + skipped;
     const uint16_t offset = address & (tracker->line_size - 1U);
     const pcs_frame_id frame = sample->access ? sample->access : sample->frame;
-    struct pcs_access_key key = {
-        .line = find_line(tracker, lines, projector, visit, address - offset),
+    const uint32_t line = find_line(tracker, lines, projector, visit, address - offset);
+    struct pcs_access_manner manner = {
         .offset = offset,
         .size = PCS_MIN(sample->size - skipped, (uint32_t)tracker->line_size - offset),
         .pid = visit->pid,
@@ -254,18 +254,18 @@ static uint32_t touch_line(struct pcs_tracker *tracker, struct pcs_evidence *lin
         .alloc_offset = sample->alloc_size ? sample->alloc_offset + skipped : 0,
     };
     if (visit->sampler == PCS_SAMPLER_HIT)
-        key.site = sample->site;
+        manner.site = sample->site;
     else if (!sample->site)
-        key.site = own_site(projector->from, sample->frame);
-    pcs_project_access(projector, &key);
+        manner.site = own_site(projector->from, sample->frame);
+    pcs_project_access(projector, &manner);
 
     struct pcs_access_counts counts = counts_of(visit);
-    uint32_t access = pcs_evidence_add_access(lines, key, &counts);
+    uint32_t access = pcs_evidence_add_access(lines, line, manner, &counts);
     if (pcs_data_src_of(sample) & PCS_DATA_SRC_HITM)
-        pcs_evidence_intervals(lines, key.line)->hitm++;
+        pcs_evidence_intervals(lines, line)->hitm++;
     if (access && visit->tid != PCS_UNKNOWN && is_evidence(visit))
         pcs_meetings_add(tracker->meetings, lines, access, visit);
-    return key.line;
+    return line;
 }
 
 /* A process could share lines once it has shown a second thread, or shared memory. */
