@@ -10,7 +10,7 @@ enum {
     SAVED_FP = 16,
     CFA_FROM_FP = 22,
     COST = 23,
-    TAG = 26, /* the rest tells whose rule it is */
+    TAG = 26, /* the bits of the return address that its slot does not give */
 };
 
 #define PART(rule, place, next) ((rule) >> (place) & ((1U << ((next) - (place))) - 1))
@@ -72,7 +72,7 @@ __attribute__((noinline)) static uint64_t recall(uintptr_t ip)
         rule = load(&cache[ip % SETS][1]);
     if (rule >> TAG != ip / SETS)
         rule = learn(ip);
-    return PART(rule, 0, TAG) | ip << TAG;
+    return PART(rule, 0, TAG) | ip / SLOTS << TAG;
 }
 
 bool find_callers(const struct caller *caller, struct site *site)
@@ -82,7 +82,7 @@ bool find_callers(const struct caller *caller, struct site *site)
     uint32_t depth = 0;
     for (int budget = BUDGET; ip;) {
         uint64_t rule = load(&latest[ip % SLOTS]);
-        if (__builtin_expect((rule ^ ip << TAG) >> TAG, false)) {
+        if (__builtin_expect(rule >> TAG != ip / SLOTS, false)) {
             if (is_in_library(ip))
                 return false;
             rule = recall(ip);
