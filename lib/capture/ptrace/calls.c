@@ -6,7 +6,8 @@
  * It is then rewound to make the call again, or the rest of it, and is followed to that call's
  * exit. There it gets its own registers back, with the whole result. A repeated call has its whole
  * timeout again, so the tracer keeps the first deadline. A handler or a group-stop that comes
- * between would have cut the call anyway, so it undoes the rewinding.
+ * between would have cut the call anyway, so it undoes the rewinding. Whether a signal has a
+ * handler shows in a second stop, right after its delivery: a handler has moved the stack pointer.
  *
  * One thread can be woken for a signal that another then takes, and would see its EINTR with no
  * stop at all. So where there are threads or ignored signals, long waits are followed too.
@@ -78,47 +79,60 @@ static void repeat_if_cut(struct pcs_stop *stop, bool may_be_short)
         call->began = 0;
 }
 
-static bool is_ignored(const struct pcs_stop *stop, int signal)
+static uint64_t stack_pointer(const struct pcs_stop *stop)
 {
-    const uint64_t by_default = pcs_signal_bit(SIGCHLD) | pcs_signal_bit(SIGCONT) |
-                                pcs_signal_bit(SIGURG) | pcs_signal_bit(SIGWINCH);
-    struct pcs_proc_status status;
-    return pcs_proc_status(stop->thread->tid, &status) &&
-           (status.ignored | (by_default & ~status.caught)) & pcs_signal_bit(signal);
+    return pcs_stop_register(stop, stop->tracer->arch->sp);
 }
 
-/* Whether a signal is worth the look at its disposition. */
-static bool may_matter(const struct pcs_stop *stop)
+/* Passes the signal on as if a handler will run, and has the next stop tell. */
+static void await_outcome(struct pcs_stop *stop)
 {
-    const struct pcs_thread_call *call = &stop->thread->call;
-    return call->state == PCS_CALL_REWOUND ||
-           (call->state == PCS_CALL_FREE && stop->has_syscall && pcs_rule_of(stop->syscall.number));
+    struct pcs_thread_call *call = &stop->thread->call;
+    if (call->state != PCS_CALL_REWOUND)
+        return;
+    if (call->first.result == -PCS_ERESTARTNOHAND)
+        call->first.result = -EINTR;
+    restore(stop, PCS_CALL_IN_DOUBT);
+    call->signalled_sp = stack_pointer(stop);
+    pcs_tracee_interrupt(stop->thread);
+}
+
+static void take_outcome(struct pcs_stop *stop)
+{
+    struct pcs_thread_call *call = &stop->thread->call;
+    const bool is_handled = stack_pointer(stop) != call->signalled_sp;
+    call->signalled_sp = 0;
+    call->state = PCS_CALL_FREE;
+    stop->thread->process->has_ignored_signals |= !is_handled;
+    if (is_handled || !repeat(stop, true))
+        call->began = 0;
 }
 
 void pcs_calls_mend(struct pcs_stop *stop, int signal)
 {
     struct pcs_thread_call *call = &stop->thread->call;
-    if (!pcs_stop_read(stop) || !may_matter(stop))
+    if (!pcs_stop_read(stop))
         return;
-    if (signal && !is_ignored(stop, signal)) {
-        if (call->state == PCS_CALL_REWOUND)
-            restore(stop, PCS_CALL_FREE);
-        call->began = 0;
-        return;
-    }
-    stop->thread->process->has_ignored_signals |= signal != 0;
-    if (call->state == PCS_CALL_FREE) {
+    if (call->signalled_sp) {
+        take_outcome(stop);
+    } else if (call->state == PCS_CALL_FREE && stop->has_syscall) {
         call->began = 0;
         repeat_if_cut(stop, true);
     }
+    if (signal)
+        await_outcome(stop);
 }
 
+/* A call that the kernel would restart after the stop stays rewound. */
 void pcs_calls_group_stop(struct pcs_stop *stop)
 {
-    if (stop->thread->call.state == PCS_CALL_REWOUND)
+    struct pcs_thread_call *call = &stop->thread->call;
+    if (call->state == PCS_CALL_REWOUND && call->first.result != -PCS_ERESTARTNOHAND &&
+        pcs_stop_read(stop))
         restore(stop, PCS_CALL_SETTLED);
-    stop->thread->call.state = PCS_CALL_SETTLED;
-    stop->thread->call.credit = MOST_CREDIT;
+    call->state = PCS_CALL_SETTLED;
+    call->signalled_sp = 0;
+    call->credit = MOST_CREDIT;
 }
 
 void pcs_calls_clone(struct pcs_tracee *creator)
@@ -190,6 +204,12 @@ void pcs_calls_exit(struct pcs_stop *stop)
 bool pcs_calls_need_tracer(const struct pcs_tracee *thread)
 {
     const struct pcs_thread_call *call = &thread->call;
-    return call->state == PCS_CALL_REWOUND ||
-           (call->state == PCS_CALL_REPEATED && call->first.result > 0);
+    return call->state == PCS_CALL_REWOUND || pcs_calls_must_finish(thread);
+}
+
+bool pcs_calls_must_finish(const struct pcs_tracee *thread)
+{
+    const struct pcs_thread_call *call = &thread->call;
+    const bool is_again = call->state == PCS_CALL_REWOUND || call->state == PCS_CALL_REPEATED;
+    return call->state == PCS_CALL_IN_DOUBT || (is_again && call->first.result > 0);
 }

@@ -64,6 +64,7 @@ enum pcs_call_state {
     PCS_CALL_FREE,
     PCS_CALL_REWOUND,  /* it is about to make the call again, or the rest of it */
     PCS_CALL_REPEATED, /* it is doing so */
+    PCS_CALL_IN_DOUBT, /* it is cut short, and stays so if the signal at hand has a handler */
     PCS_CALL_SETTLED,  /* its result stands, until it makes the next call */
 };
 
@@ -73,6 +74,7 @@ struct pcs_thread_call {
     struct pcs_syscall first;    /* as the program made it, with its result so far */
     uint64_t began, deadline;    /* the second is 0 for none */
     int64_t expired;             /* its result at that deadline */
+    uint64_t signalled_sp;       /* at the delivery of a signal whose outcome is awaited; else 0 */
     bool may_be_cut;
     unsigned credit; /* how many more of its calls are followed in any case */
 };
@@ -233,6 +235,8 @@ void pcs_calls_enter(struct pcs_stop *stop);
 void pcs_calls_exit(struct pcs_stop *stop);
 /* Whether the program would get a wrong result if the tracer went now. */
 bool pcs_calls_need_tracer(const struct pcs_tracee *thread);
+/* The same, but for a wait that is rewound: that is whole without us, apart from its deadline. */
+bool pcs_calls_must_finish(const struct pcs_tracee *thread);
 
 /* signals.c */
 

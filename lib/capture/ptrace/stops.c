@@ -167,9 +167,8 @@ static void go_on(struct pcs_stop *stop, int signal, bool is_group_stop)
     const bool is_to_go = thread->must_go || stop->tracer->is_leaving;
     if (is_to_go)
         pcs_debug_disarm(stop);
-    /* A wait that is rewound is whole without us, but for its deadline. */
     const bool is_free = !thread->breakpoints.armed.burst.count && !thread->must_exec &&
-                         !(pcs_calls_need_tracer(thread) && thread->call.first.result > 0);
+                         !pcs_calls_must_finish(thread);
     if (is_to_go && is_free) {
         if (thread->must_go)
             remark(stop, PCS_REMARK_HANDED_OVER);
