@@ -49,7 +49,7 @@ struct pcs_arch {
     uint8_t preserved[PCS_MAX_PRESERVED]; /* what a function must give back; fp comes first */
     uint64_t wrong_defaults;              /* a bit for each whose default rule libdw has wrong */
     const struct pcs_frame_rules *frames;
-    const struct pcs_tracee_rules *tracee; /* or NULL */
+    const struct pcs_tracee_rules *tracee;
 
     uint64_t tag_bits; /* of a pointer to data, which the processor ignores */
 
@@ -110,6 +110,15 @@ static inline uint64_t pcs_arch_untag(const struct pcs_arch *arch, uint64_t poin
 {
     uint64_t tag = arch ? arch->tag_bits : 0;
     return pointer & (tag >> 1 & ~tag) ? pointer | tag : pointer & ~tag;
+}
+
+/*
+ * The bits of a return address that may hold a signature, in a process whose mappings end there.
+ * It fills those that no address has, and kernels differ in how many those are.
+ */
+static inline uint64_t pcs_arch_signature_bits(const struct pcs_arch *arch, uint64_t highest_end)
+{
+    return arch->link ? ~(UINT64_MAX >> __builtin_clzll((highest_end - 1) | 1)) : 0;
 }
 
 /* PLT stubs can be read for more processors than can be unwound. */

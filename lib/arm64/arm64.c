@@ -19,6 +19,7 @@ static const struct pcs_register map[] = {EIGHT(0), EIGHT(8), EIGHT(16), EIGHT(2
                                           X(PCS_ARM64_PC)};
 
 extern const struct pcs_frame_rules pcs_arm64_frames;
+extern const struct pcs_tracee_rules pcs_arm64_tracee;
 
 const struct pcs_arch pcs_arm64 = {
     .name = "aarch64",
@@ -36,5 +37,6 @@ const struct pcs_arch pcs_arm64 = {
     .preserved = PCS_ARM64_PRESERVED,
     .tag_bits = UINT64_C(0xff) << 56,
     .frames = &pcs_arm64_frames,
+    .tracee = &pcs_arm64_tracee,
     .fingerprint = pcs_arm64_fingerprint,
 };

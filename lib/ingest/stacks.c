@@ -190,14 +190,13 @@ static bool find_code(void *context, uint64_t address, struct pcs_unwind_code *c
     return true;
 }
 
-/* A signature fills the bits that no address has, and kernels differ in how many those are. */
 static uint64_t signature_bits(const struct pcs_stacks *stacks)
 {
     if (!stacks->machine->arch->link)
         return 0;
     const struct pcs_mapping *highest =
         pcs_space_before(pcs_resolver_space(stacks->resolver, stacks->pid), UINT64_MAX);
-    return highest ? ~(UINT64_MAX >> __builtin_clzll((highest->end - 1) | 1)) : 0;
+    return highest ? pcs_arch_signature_bits(stacks->machine->arch, highest->end) : 0;
 }
 
 static struct pcs_unwind_input input_of(struct pcs_stacks *stacks, struct chain chain,

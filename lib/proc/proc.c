@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
@@ -223,10 +225,25 @@ bool pcs_proc_read_maps(uint32_t pid, struct pcs_buffer *text)
     return found;
 }
 
+static ssize_t read_memory_file(uint32_t tid, uint64_t address, void *bytes, size_t size)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%u/mem", tid);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    const ssize_t copied = pread(fd, bytes, size, (off_t)address);
+    close(fd);
+    return copied;
+}
+
 size_t pcs_proc_read_memory(uint32_t tid, uint64_t address, void *bytes, size_t size)
 {
     struct iovec to = {bytes, size}, from = {(void *)address, size};
     ssize_t copied = process_vm_readv((pid_t)tid, &to, 1, &from, 1, 0);
+    /* Older sandboxes allow ptrace, but not that faster call. */
+    if (copied < 0 && (errno == EPERM || errno == ENOSYS))
+        copied = read_memory_file(tid, address, bytes, size);
     return copied > 0 ? (size_t)copied : 0;
 }
 

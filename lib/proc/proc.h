@@ -71,7 +71,7 @@ PCS_MUST_CHECK bool pcs_proc_status(uint32_t tid, struct pcs_proc_status *status
 /* Replaces `text` with the process's `maps`, even if its main thread has exited. */
 PCS_MUST_CHECK bool pcs_proc_read_maps(uint32_t pid, struct pcs_buffer *text);
 
-/* Copies a task's memory as far as it can be read, and returns how much that was. */
+/* Copies a task's memory as far as it can be read, and returns how much. A denial sets EACCES. */
 size_t pcs_proc_read_memory(uint32_t tid, uint64_t address, void *bytes, size_t size);
 
 /* Whether the process with that start time has a thread left. */

@@ -2,6 +2,7 @@
 #include "arch/tracee.h"
 
 #include <linux/hw_breakpoint.h>
+#include <string.h>
 
 #include "base/macros.h"
 
@@ -43,16 +44,28 @@ static const uint8_t word_of_row[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8
 static const uint8_t arguments[] = {RDI, RSI, RDX, R10, R8, R9};
 
 /*
+ * gVisor replaces `mov $N, %eax; syscall` with a jump through a table at 0x60000. Rewound to where
+ * the second was, the thread faults, and gVisor makes the same call again.
+ */
+static bool is_patched_call(const struct pcs_code_at_ip *code)
+{
+    return memcmp(code->before + 1, "\xff\x24\x25", 3) == 0 &&
+           memcmp(code->before + 6, "\x06\x00", 2) == 0;
+}
+
+/*
  * The instruction leaves its return address in rcx. That tells it from `int $0x80`, from a call
  * that the kernel has rewound, and from the start of a signal handler, which all keep orig_rax.
  */
-static bool syscall_of(const struct pcs_regset *registers, struct pcs_syscall *call)
+static bool syscall_of(const struct pcs_regset *registers, const struct pcs_code_at_ip *code,
+                       struct pcs_syscall *call)
 {
     const uint64_t *words = registers->words;
     *call = (struct pcs_syscall){.number = (long)words[ORIG_RAX], .result = (int64_t)words[RAX]};
     for (size_t i = 0; i < PCS_COUNT(arguments); i++)
         call->arguments[i] = words[arguments[i]];
-    return call->number >= 0 && words[RCX] == words[RIP];
+    call->is_number_fixed = code && is_patched_call(code);
+    return call->number >= 0 && (!code || words[RCX] == words[RIP] || call->is_number_fixed);
 }
 
 static void set_result(struct pcs_regset *registers, int64_t result)

@@ -33,6 +33,7 @@ bring() {
 
 # in_guest: boots the kernel and runs the script on standard input there, as root in /work. What
 # the script leaves in /out comes back into this folder. The guest's files stay in root/.
+# An instruction takes 2 to the power of ICOUNT_SHIFT nanoseconds there.
 in_guest() {
     bring "$BUILD"/arm64/bin/*
     mkdir -p root/{busybox,dev,etc,out,proc,sys,tmp,work}
@@ -45,7 +46,7 @@ in_guest() {
     local kernels=("$GUEST"/boot/vmlinuz-*)
     timeout 500 qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on,sve=off \
         -m 1G -nic none -display none -monitor none -serial file:console -no-reboot \
-        -icount shift=3,sleep=off -kernel "${KERNEL:-${kernels[-1]}}" -initrd initramfs \
+        -icount "shift=${ICOUNT_SHIFT:-3},sleep=off" -kernel "${KERNEL:-${kernels[-1]}}" -initrd initramfs \
         -append 'console=ttyAMA0 quiet panic=-1' </dev/null
     tr -d '\r' <console | sed '/^=== files/,$d'
     grep -q '^=== status 0' console || fail "the guest's script failed" || return

@@ -93,7 +93,8 @@ is_untraced() {
 }
 
 @test "waits end as they would untraced" {
-    behaves calls brief-waits ignored-signals one-ignored-signal handled-signals beside-a-busy-thread
+    behaves calls brief-waits ignored-signals one-ignored-signal handled-signals \
+        signal-after-handler beside-a-busy-thread
 }
 
 @test "large transfers are not cut short" {

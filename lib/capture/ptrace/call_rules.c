@@ -119,13 +119,24 @@ static bool has_protocol(const struct file *file, const char *start)
            pcs_starts_with(name, start);
 }
 
+/* The kernel would restart io_pgetevents, but with its whole timeout. */
+static bool has_failed_for_a_signal(const struct pcs_syscall *call)
+{
+    return call->result == -EINTR ||
+           (call->number == SYS_io_pgetevents && call->result == -PCS_ERESTARTNOHAND);
+}
+
+bool pcs_rule_may_be_cut(const struct pcs_syscall *call, bool may_be_short)
+{
+    const struct pcs_call_rule *rule = pcs_rule_of(call->number);
+    return rule && (has_failed_for_a_signal(call) ||
+                    (may_be_short && rule->bytes != NO_BYTES && call->result > 0));
+}
+
 bool pcs_rule_was_woken(struct pcs_thread_ref thread, const struct pcs_syscall *call)
 {
     const struct pcs_call_rule *rule = pcs_rule_of(call->number);
-    /* The kernel would restart this one, but with its whole timeout. */
-    if (call->number == SYS_io_pgetevents && call->result == -PCS_ERESTARTNOHAND)
-        return true;
-    if (!rule || call->result != -EINTR)
+    if (!rule || !has_failed_for_a_signal(call))
         return false;
     /* A device may have reasons of its own. */
     struct file file;
@@ -197,7 +208,7 @@ static bool is_blocking(struct pcs_thread_ref thread, const struct pcs_syscall *
     snprintf(name, sizeof name, "fdinfo/%d", (int)call->arguments[0]);
     struct pcs_buffer text = {0};
     const char *flags = pcs_proc_read(thread.pid, thread.tid, name, &text)
-                            ? strstr(pcs_buffer_text(&text), "\nflags:")
+                            ? strstr(pcs_buffer_text(&text), "flags:")
                             : NULL;
     const bool blocks = flags && !(strtoul(strchr(flags, ':') + 1, NULL, 8) & O_NONBLOCK);
     pcs_buffer_free(&text);
@@ -274,9 +285,10 @@ bool pcs_rule_rest(struct pcs_thread_ref thread, const struct pcs_syscall *call,
     if (!bytes.iov_len || !goes_to_the_end(thread, call, rule, flags))
         return false;
     const uint64_t fd = call->arguments[0], address = (uintptr_t)bytes.iov_base;
-    *rest = (struct pcs_syscall){rule->piecewise, {fd, address, bytes.iov_len, flags}, 0};
+    *rest = (struct pcs_syscall){rule->piecewise, .arguments = {fd, address, bytes.iov_len, flags}};
     if (rule->bytes == RANDOM)
-        *rest = (struct pcs_syscall){call->number, {address, bytes.iov_len, call->arguments[2]}, 0};
+        *rest = (struct pcs_syscall){call->number,
+                                     .arguments = {address, bytes.iov_len, call->arguments[2]}};
     if (rule->bytes == FROM_FILE) {
         *rest = *call;
         rest->arguments[3] = bytes.iov_len;

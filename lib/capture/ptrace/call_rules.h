@@ -17,6 +17,9 @@ const struct pcs_call_rule *pcs_rule_of(long number);
 /* Whether a call, whatever its arguments, is one that sleeps and then fails with EINTR. */
 bool pcs_rule_is_wait(const struct pcs_call_rule *rule);
 
+/* Whether its number and result alone leave it open that one of the two below holds. */
+bool pcs_rule_may_be_cut(const struct pcs_syscall *call, bool may_be_short);
+
 /* Whether the call failed only for having been woken, and is safe to make again. */
 bool pcs_rule_was_woken(struct pcs_thread_ref thread, const struct pcs_syscall *call);
 

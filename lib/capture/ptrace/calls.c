@@ -11,6 +11,10 @@
  *
  * One thread can be woken for a signal that another then takes, and would see its EINTR with no
  * stop at all. So where there are threads or ignored signals, long waits are followed too.
+ *
+ * Where only the code shows a call, a thread that returns from a handler to the call that the
+ * signal has ended looks just like one that was cut short. So such a handler is followed to its
+ * end.
  */
 #include <errno.h>
 #include <sys/syscall.h>
@@ -22,7 +26,8 @@
 #define WAIT_PER_CREDIT PCS_MILLISECOND
 
 enum {
-    MOST_CREDIT = 32
+    MOST_CREDIT = 32,
+    DEEPEST_HANDLER = 1 << 20, /* in bytes of stack */
 };
 
 static struct pcs_thread_ref reference_of(const struct pcs_stop *stop)
@@ -54,7 +59,8 @@ static bool repeat(struct pcs_stop *stop, bool may_be_short)
     struct pcs_thread_call *call = &stop->thread->call;
     struct pcs_syscall rest;
     uint64_t timeout;
-    if (may_be_short && pcs_rule_rest(reference_of(stop), &call->first, &rest)) {
+    if (may_be_short && pcs_rule_rest(reference_of(stop), &call->first, &rest) &&
+        (rest.number == call->first.number || !call->first.is_number_fixed)) {
         call->deadline = 0;
         rewind_to(stop, &rest);
         return true;
@@ -72,10 +78,12 @@ static bool repeat(struct pcs_stop *stop, bool may_be_short)
 static void repeat_if_cut(struct pcs_stop *stop, bool may_be_short)
 {
     struct pcs_thread_call *call = &stop->thread->call;
+    const bool may_be_cut =
+        pcs_rule_may_be_cut(&stop->syscall, may_be_short) && pcs_stop_read_first_argument(stop);
     call->registers = stop->registers;
     call->first = stop->syscall;
     call->deadline = 0;
-    if (!repeat(stop, may_be_short))
+    if (!may_be_cut || !repeat(stop, may_be_short))
         call->began = 0;
 }
 
@@ -88,11 +96,14 @@ static uint64_t stack_pointer(const struct pcs_stop *stop)
 static void await_outcome(struct pcs_stop *stop)
 {
     struct pcs_thread_call *call = &stop->thread->call;
-    if (call->state != PCS_CALL_REWOUND)
+    if (call->state == PCS_CALL_REWOUND) {
+        if (call->first.result == -PCS_ERESTARTNOHAND)
+            call->first.result = -EINTR;
+        restore(stop, PCS_CALL_IN_DOUBT);
+    } else if (!pcs_tracer_infers_syscalls(stop->tracer) || call->handler_sp ||
+               !stop->has_syscall || !pcs_rule_of(stop->syscall.number)) {
         return;
-    if (call->first.result == -PCS_ERESTARTNOHAND)
-        call->first.result = -EINTR;
-    restore(stop, PCS_CALL_IN_DOUBT);
+    }
     call->signalled_sp = stack_pointer(stop);
     pcs_tracee_interrupt(stop->thread);
 }
@@ -102,6 +113,10 @@ static void take_outcome(struct pcs_stop *stop)
     struct pcs_thread_call *call = &stop->thread->call;
     const bool is_handled = stack_pointer(stop) != call->signalled_sp;
     call->signalled_sp = 0;
+    if (is_handled && pcs_tracer_infers_syscalls(stop->tracer) && !call->handler_sp)
+        call->handler_sp = stack_pointer(stop);
+    if (call->state != PCS_CALL_IN_DOUBT)
+        return;
     call->state = PCS_CALL_FREE;
     stop->thread->process->has_ignored_signals |= !is_handled;
     if (is_handled || !repeat(stop, true))
@@ -142,6 +157,21 @@ void pcs_calls_clone(struct pcs_tracee *creator)
     creator->process->has_cloned = true;
 }
 
+/* A handler ends with this call from where it began, or else by a jump to another part of the
+ * stack. */
+static void notice_return(struct pcs_stop *stop)
+{
+    struct pcs_thread_call *call = &stop->thread->call;
+    if (!pcs_tracer_infers_syscalls(stop->tracer) || !pcs_stop_read(stop))
+        return;
+    const bool returns = stop->syscall.number == SYS_rt_sigreturn;
+    const uint64_t depth = call->handler_sp - stack_pointer(stop);
+    if (returns)
+        call->state = PCS_CALL_SETTLED;
+    if (depth > DEEPEST_HANDLER || (returns && !depth))
+        call->handler_sp = 0;
+}
+
 void pcs_calls_enter(struct pcs_stop *stop)
 {
     struct pcs_thread_call *call = &stop->thread->call;
@@ -156,6 +186,7 @@ void pcs_calls_enter(struct pcs_stop *stop)
     call->may_be_cut = stop->was_interrupted;
     call->deadline = 0;
     call->credit -= call->credit > 0;
+    notice_return(stop);
 }
 
 static void exit_from_rest(struct pcs_stop *stop)
@@ -185,6 +216,8 @@ void pcs_calls_exit(struct pcs_stop *stop)
     struct pcs_thread_call *call = &stop->thread->call;
     const bool may_be_short = stop->was_interrupted || call->may_be_cut;
     call->may_be_cut = false;
+    if (call->state == PCS_CALL_SETTLED)
+        return;
     if (!pcs_stop_read(stop) || !stop->has_syscall) {
         call->state = PCS_CALL_FREE;
         return;

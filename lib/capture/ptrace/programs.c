@@ -105,7 +105,7 @@ bool pcs_program_exec_again(struct pcs_stop *stop)
                    arch->tracee->syscall_code) != 0)
         return false;
     const struct pcs_syscall call = {
-        SYS_execve, {path, sp + sizeof count, sp + (count + 2) * sizeof count}, 0};
+        SYS_execve, .arguments = {path, sp + sizeof count, sp + (count + 2) * sizeof count}};
     struct pcs_regset registers = stop->registers;
     arch->tracee->set_syscall(&registers, &call, false);
     pcs_stop_write(stop, &registers);

@@ -35,6 +35,15 @@ static bool read_frame(uint32_t tid, struct window *window, uint64_t address, ui
     return window->size >= size;
 }
 
+static uint64_t signature_bits(const struct pcs_stop *stop)
+{
+    const struct pcs_traced_process *process = stop->thread->process;
+    const size_t count = process->mappings.count;
+    return count
+               ? pcs_arch_signature_bits(stop->tracer->arch, process->mappings.items[count - 1].end)
+               : 0;
+}
+
 /* Follows the frame pointers. Returns the number of words. */
 static size_t walk_chain(const struct pcs_stop *stop, const struct pcs_perf_sample *sample,
                          uint64_t *chain)
@@ -45,13 +54,14 @@ static size_t walk_chain(const struct pcs_stop *stop, const struct pcs_perf_samp
     window.size = sample->stack_size;
     window.bytes = sample->stack;
     window.moves_left = sample->stack_size ? MOST_WINDOWS : MOST_CHAIN;
+    const uint64_t signature = signature_bits(stop);
     size_t count = 0;
     chain[count++] = PERF_CONTEXT_USER;
     chain[count++] = pcs_stop_register(stop, arch->ip);
     uint64_t frame[2] = {pcs_stop_register(stop, arch->fp)};
     while (count <= MOST_CHAIN && frame[0] && frame[0] % sizeof *frame == 0 &&
            read_frame(stop->thread->tid, &window, frame[0], frame))
-        chain[count++] = frame[1];
+        chain[count++] = frame[1] & ~signature;
     return count;
 }
 

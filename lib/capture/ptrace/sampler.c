@@ -39,13 +39,15 @@ static const char *const remarks[PCS_REMARKS] = {
     [PCS_REMARK_HANDED_OVER] = "was left to another tracer, and not sampled from then on",
     [PCS_REMARK_UNREADABLE] = "is not dumpable, so its stacks and new mappings could not be read; "
                               "that needs CAP_SYS_PTRACE",
+    [PCS_REMARK_OPAQUE] = "is not sampled, since its system calls could not be kept whole; here "
+                          "that takes Linux 5.3, and a program that is dumpable or CAP_SYS_PTRACE",
     [PCS_REMARK_NO_BREAKPOINTS] = "could not be given breakpoints, so sharing may have been "
                                   "missed; --no-watch does not ask for any",
 };
 
 bool pcs_ptrace_is_supported(void)
 {
-    return pcs_arch_host() && pcs_arch_host()->tracee;
+    return pcs_arch_host();
 }
 
 bool pcs_ptrace_has_breakpoints(void)
@@ -243,6 +245,7 @@ bool pcs_ptrace_has_let_go(const struct pcs_ptrace_sampler *sampler)
     const struct pcs_channel *channel = sampler->channel;
     return sampler->has_died || channel->remarks[PCS_REMARK_FOREIGN].is_made ||
            channel->remarks[PCS_REMARK_PRIVILEGED].is_made ||
+           channel->remarks[PCS_REMARK_OPAQUE].is_made ||
            channel->remarks[PCS_REMARK_HANDED_OVER].is_made;
 }
 

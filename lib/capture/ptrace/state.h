@@ -11,13 +11,6 @@
 #include "capture/ptrace/channel.h"
 #include "proc/proc.h"
 
-/* Results by which the kernel restarts a call. Only a tracer ever sees them. */
-enum {
-    PCS_ERESTARTSYS = 512,
-    PCS_ERESTARTNOINTR = 513,
-    PCS_ERESTARTNOHAND = 514,
-};
-
 struct pcs_known_mapping {
     uint64_t start, end;
     uint64_t hash, path_hash; /* the first is of all but the path, which a deletion changes */
@@ -75,6 +68,7 @@ struct pcs_thread_call {
     uint64_t began, deadline;    /* the second is 0 for none */
     int64_t expired;             /* its result at that deadline */
     uint64_t signalled_sp;       /* at the delivery of a signal whose outcome is awaited; else 0 */
+    uint64_t handler_sp; /* where the signal handler began that it is followed through; else 0 */
     bool may_be_cut;
     unsigned credit; /* how many more of its calls are followed in any case */
 };
@@ -136,6 +130,7 @@ struct pcs_stop {
     uint64_t time;
     bool was_interrupted;
     bool has_registers, has_syscall, is_foreign;
+    bool is_opaque; /* whether it is in a system call cannot be known */
     struct pcs_regset registers;
     struct pcs_syscall syscall;
 };
@@ -149,6 +144,12 @@ static inline void pcs_tracer_wake_at(struct pcs_tracer *tracer, uint64_t time)
 {
     if (time && (!tracer->next_deadline || time < tracer->next_deadline))
         tracer->next_deadline = time;
+}
+
+/* Whether only its code shows that a thread is in a system call. */
+static inline bool pcs_tracer_infers_syscalls(const struct pcs_tracer *tracer)
+{
+    return tracer->arch->tracee->forgets_syscalls;
 }
 
 static inline uint64_t pcs_signal_bit(int signal)
@@ -165,7 +166,8 @@ static inline bool pcs_process_has_false_wakeups(const struct pcs_traced_process
 /* Whether its calls' entries and exits must stop it. */
 static inline bool pcs_calls_are_followed(const struct pcs_tracee *thread)
 {
-    return thread->call.state != PCS_CALL_FREE || thread->call.credit || thread->call.may_be_cut;
+    return thread->call.state != PCS_CALL_FREE || thread->call.credit || thread->call.may_be_cut ||
+           thread->call.handler_sp;
 }
 
 /* tracees.c: the tables of threads and processes, and their records. */
@@ -185,8 +187,14 @@ struct pcs_perf_record pcs_tracee_record(const struct pcs_tracee *thread, uint32
 void pcs_tracee_interrupt(struct pcs_tracee *thread);
 /* As ptrace(2), with numbers for its pointers. */
 long pcs_ptrace(int request, uint32_t tid, uintptr_t address, uintptr_t data);
+
+/* registers.c */
+
 /* False if it is gone, or runs a program for another processor. */
 bool pcs_stop_read(struct pcs_stop *stop);
+/* Completes `syscall`, where its result has replaced that argument. False if it cannot. */
+bool pcs_stop_read_first_argument(struct pcs_stop *stop);
+/* Only after they have been read. */
 void pcs_stop_write(struct pcs_stop *stop, const struct pcs_regset *registers);
 /* By DWARF's number, once they have been read. */
 uint64_t pcs_stop_register(const struct pcs_stop *stop, unsigned number);

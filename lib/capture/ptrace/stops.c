@@ -129,6 +129,8 @@ static bool follow_exec(struct pcs_stop *stop)
         }
         return false;
     }
+    /* A kernel that cannot tell is best found out before any call is at stake. */
+    pcs_stop_read_first_argument(stop);
     /* Its registers cannot be set yet, since the exec has still to store its result. */
     if ((stop->thread->must_exec = pcs_program_lacks_privileges(stop)))
         pcs_tracee_interrupt(stop->thread);
@@ -164,14 +166,14 @@ static int take_signal(struct pcs_stop *stop, int signal)
 static void go_on(struct pcs_stop *stop, int signal, bool is_group_stop)
 {
     struct pcs_tracee *thread = stop->thread;
-    const bool is_to_go = thread->must_go || stop->tracer->is_leaving;
+    const bool is_to_go = thread->must_go || stop->is_opaque || stop->tracer->is_leaving;
     if (is_to_go)
         pcs_debug_disarm(stop);
     const bool is_free = !thread->breakpoints.armed.burst.count && !thread->must_exec &&
                          !pcs_calls_must_finish(thread);
     if (is_to_go && is_free) {
-        if (thread->must_go)
-            remark(stop, PCS_REMARK_HANDED_OVER);
+        if (thread->must_go || stop->is_opaque)
+            remark(stop, thread->must_go ? PCS_REMARK_HANDED_OVER : PCS_REMARK_OPAQUE);
         let_go(stop->tracer, thread, signal);
     } else if (is_group_stop) {
         pcs_ptrace(PTRACE_LISTEN, thread->tid, 0, 0);

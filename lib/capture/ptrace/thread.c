@@ -1,8 +1,6 @@
-/* One traced thread: its records, its name and its registers. */
-#include <elf.h>
+/* One traced thread: its records and its name. */
 #include <stdio.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 
 #include "capture/ptrace/state.h"
 
@@ -39,37 +37,4 @@ void pcs_tracee_interrupt(struct pcs_tracee *thread)
 {
     if (!thread->is_interrupted)
         thread->is_interrupted = pcs_ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0) == 0;
-}
-
-bool pcs_stop_read(struct pcs_stop *stop)
-{
-    if (stop->has_registers)
-        return true;
-    const struct pcs_tracee_rules *rules = stop->tracer->arch->tracee;
-    struct iovec set = {&stop->registers, sizeof stop->registers};
-    if (pcs_ptrace(PTRACE_GETREGSET, stop->thread->tid, NT_PRSTATUS, (uintptr_t)&set) != 0)
-        return false;
-    stop->is_foreign = set.iov_len != rules->regset_size;
-    stop->has_registers = !stop->is_foreign;
-    stop->has_syscall = stop->has_registers && rules->syscall_of(&stop->registers, &stop->syscall);
-    return stop->has_registers;
-}
-
-void pcs_stop_write(struct pcs_stop *stop, const struct pcs_regset *registers)
-{
-    const struct pcs_tracee_rules *rules = stop->tracer->arch->tracee;
-    stop->registers = *registers;
-    stop->has_registers = true;
-    stop->has_syscall = rules->syscall_of(registers, &stop->syscall);
-    struct iovec set = {&stop->registers, rules->regset_size};
-    pcs_ptrace(PTRACE_SETREGSET, stop->thread->tid, NT_PRSTATUS, (uintptr_t)&set);
-}
-
-uint64_t pcs_stop_register(const struct pcs_stop *stop, unsigned number)
-{
-    const struct pcs_arch *arch = stop->tracer->arch;
-    size_t row = 0;
-    while (arch->registers[row].dwarf != number)
-        row++;
-    return stop->registers.words[arch->tracee->word_of_row[row]];
 }

@@ -177,6 +177,46 @@ static void handled_signals(void)
         CHECK(wait_in(call, 30000000) == EINTR);
 }
 
+static void raise_ignored(int number)
+{
+    (void)number;
+    raise(SIGWINCH);
+}
+
+/* The second signal stops the thread as it returns from the handler, with an EINTR that is due. */
+static void signal_after_handler(void)
+{
+    prepare_waits();
+    struct sigaction action = {.sa_handler = raise_ignored};
+    sigaddset(&action.sa_mask, SIGWINCH);
+    sigaction(SIGUSR1, &action, NULL);
+    pester(SIGUSR1, 4000);
+    for (enum wait call = 0; call < WAITS; call++)
+        CHECK(wait_in(call, 30000000) == EINTR);
+    char byte;
+    CHECK(recv(with_timeout(pair[0], SO_RCVTIMEO, (struct timeval){0}), &byte, 1, 0) == -1 &&
+          errno == EINTR);
+}
+
+#ifdef __aarch64__
+/* The kernel shows a tracer another x7 at the entry and exit of a call. */
+static void kept_registers(void)
+{
+    prepare_waits();
+    signal(SIGUSR1, do_nothing);
+    pester(SIGWINCH, 500);
+    pester(SIGUSR1, 4000);
+    for (int i = 0; i < 10; i++) {
+        register long x0 __asm__("x0") = semaphore, x2 __asm__("x2") = 1;
+        register struct sembuf *x1 __asm__("x1") = &(struct sembuf){0, -1, 0};
+        register long x7 __asm__("x7") = 77, x8 __asm__("x8") = SYS_semop;
+        __asm__ volatile("svc 0" : "+r"(x0), "+r"(x7) : "r"(x1), "r"(x2), "r"(x8) : "memory");
+        const long result = x0, kept = x7;
+        CHECK(result == -EINTR && kept == 77);
+    }
+}
+#endif
+
 static void *keep_computing(void *unused)
 {
     for (;;)
@@ -281,10 +321,14 @@ int main(int argc, char **argv)
         {"ignored-signals", ignored_signals},
         {"one-ignored-signal", one_ignored_signal},
         {"handled-signals", handled_signals},
+        {"signal-after-handler", signal_after_handler},
         {"beside-a-busy-thread", beside_a_busy_thread},
         {"large-reads", large_reads},
         {"large-writes", large_writes},
         {"broken-pipe", broken_pipe},
+#ifdef __aarch64__
+        {"kept-registers", kept_registers},
+#endif
     };
     return run_case(cases, COUNT(cases), argv[argc > 0]);
 }
