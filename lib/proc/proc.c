@@ -291,6 +291,23 @@ bool pcs_proc_is_ours(void)
     return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
 }
 
+uint64_t pcs_proc_cpu_time_step(void)
+{
+    struct pcs_buffer text = {0};
+    const bool has_schedstat = pcs_read_kernel_file("/proc/self/schedstat", &text) &&
+                               strcmp(pcs_buffer_text(&text), "0 0 0\n") != 0;
+    pcs_buffer_free(&text);
+    return has_schedstat ? 1 : PCS_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+/* No process comes this far without a fault. */
+bool pcs_proc_stat_is_whole(void)
+{
+    const uint32_t self = (uint32_t)getpid();
+    struct pcs_proc_stat stat;
+    return pcs_proc_stat(self, self, &stat) && stat.faults;
+}
+
 bool pcs_proc_in_pid_namespace(void)
 {
     struct stat status;

@@ -85,6 +85,15 @@ void pcs_proc_list_descriptors(struct pcs_proc_ids *fds); /* of this process */
 /* Whether /proc is mounted, and numbers tasks as this process does. */
 bool pcs_proc_is_ours(void);
 
+/*
+ * The step in which a task's CPU time is counted, in nanoseconds: 1 where there is a `schedstat`.
+ * gVisor has none, nor has a kernel without CONFIG_SCHED_INFO.
+ */
+uint64_t pcs_proc_cpu_time_step(void);
+
+/* Whether `stat` has a task's CPU and page faults. gVisor gives zeros. */
+bool pcs_proc_stat_is_whole(void);
+
 /* Whether some of the machine's tasks are hidden from this process. */
 bool pcs_proc_in_pid_namespace(void);
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "capture/cpus.h"
 #include "capture/events/parts.h"
+#include "proc/proc.h"
 
 enum {
     DEFAULT_FREQUENCY = 999,
@@ -47,15 +48,19 @@ static void limit_rate(struct pcs_live_event *event, const struct pcs_notes *not
     }
 }
 
+/* A traced sample weighs the CPU time since the last, so there is none within a step of that. */
 static void limit_traced_rate(struct pcs_live_event *event, const struct pcs_notes *notes)
 {
     struct perf_event_attr *attr = &event->perf.attr;
-    if (pcs_perf_clock_period(attr) >= PCS_SECOND / MOST_TRACED_FREQUENCY)
+    const uint64_t steps = PCS_SECOND / pcs_proc_cpu_time_step();
+    const uint64_t most = PCS_MIN(steps, (uint64_t)MOST_TRACED_FREQUENCY);
+    if (pcs_perf_clock_period(attr) >= PCS_SECOND / most)
         return;
     attr->freq = true;
-    attr->sample_freq = MOST_TRACED_FREQUENCY;
-    pcs_note(notes, "sampling %s at %d Hz, the most that ptrace is good for", event->perf.name,
-             MOST_TRACED_FREQUENCY);
+    attr->sample_freq = most;
+    pcs_note(notes, "sampling %s at %" PRIu64 " Hz, %s", event->perf.name, most,
+             most == steps ? "since this kernel counts CPU time no more finely"
+                           : "the most that ptrace is good for");
 }
 
 static void ask_for_registers(struct perf_event_attr *attr)

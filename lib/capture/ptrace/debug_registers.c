@@ -28,7 +28,9 @@ static bool write_registers(const struct pcs_stop *stop, const struct pcs_burst 
     for (size_t i = is_new ? 0 : count - 1; i < count; i++)
         if (pcs_ptrace(PTRACE_POKEUSER, stop->thread->tid, writes[i].offset, writes[i].value) != 0)
             return false;
-    return true;
+    /* gVisor accepts the writes, and drops them. */
+    return !is_new ||
+           pcs_ptrace(PTRACE_PEEKUSER, stop->thread->tid, writes[count - 1].offset, 0) != 0;
 }
 
 /* Returns whether it was blocked before. */

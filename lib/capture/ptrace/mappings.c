@@ -48,6 +48,15 @@ static struct pcs_known_mapping summarize(const struct pcs_perf_mmap *mmap, uint
     };
 }
 
+/* gVisor leaves its vDSO without a name, right behind the vDSO's data. */
+static void name_vdso(struct pcs_perf_mmap *mmap, uint64_t *vvar_end)
+{
+    if (mmap->start == *vvar_end && mmap->prot & PROT_EXEC && !mmap->inode)
+        mmap->path = "[vdso]";
+    if (strcmp(mmap->path, "[vvar]") == 0)
+        *vvar_end = mmap->start + mmap->len;
+}
+
 /* `time` is that of the sample at hand. */
 static void read_anew(struct pcs_tracer *tracer, struct pcs_tracee *thread, uint64_t time)
 {
@@ -61,9 +70,11 @@ static void read_anew(struct pcs_tracer *tracer, struct pcs_tracee *thread, uint
         return;
     }
     __typeof__(process->mappings) now = {0};
+    uint64_t vvar_end = UINT64_MAX;
     struct pcs_perf_record record = pcs_tracee_record(thread, PERF_RECORD_MMAP2, 0);
     for (char *text = (char *)pcs_buffer_text(&tracer->text);
          pcs_proc_next_mapping(&text, &record.mmap);) {
+        name_vdso(&record.mmap, &vvar_end);
         const struct pcs_known_mapping mapping = summarize(&record.mmap, process->faults);
         const struct pcs_known_mapping *old = pcs_mappings_from(process, mapping.start);
         if (now.count && mapping.start < now.items[now.count - 1].end)

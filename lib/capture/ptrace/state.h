@@ -32,7 +32,7 @@ struct pcs_traced_process {
     uint64_t faults, maps_faults; /* now and at that reading; any use of a new mapping faults */
 };
 
-/* /proc/PID/task/TID/schedstat. */
+/* /proc/PID/task/TID/schedstat. Where there is none, only the first is known. */
 struct pcs_schedstat {
     uint64_t ran, waited, turns;
 };
@@ -112,7 +112,8 @@ struct pcs_tracer {
     struct pcs_map programs;           /* whether each can call ptrace, by a hash of its inode */
     uint64_t next_deadline;            /* of any call or held thread; 0 for none */
 
-    bool has_schedstat;
+    uint64_t cpu_time_step;
+    bool has_whole_stat;
     int ticker; /* a timerfd */
     uint64_t ticks;
     uint64_t awake_since; /* the tracer's own last wake-up */

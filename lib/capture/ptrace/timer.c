@@ -49,12 +49,34 @@ static const char *read_file(struct pcs_tracer *tracer, const struct pcs_tracee 
     return pcs_buffer_text(&tracer->text);
 }
 
+static bool has_schedstat(const struct pcs_tracer *tracer)
+{
+    return tracer->cpu_time_step == 1;
+}
+
+static bool read_stat(struct pcs_tracer *tracer, struct pcs_tracee *thread,
+                      struct pcs_proc_stat *stat)
+{
+    if (!pcs_proc_parse_stat(read_file(tracer, thread, "stat", &thread->timer.stat_fd), stat))
+        return false;
+    /* Then any moment may have had a fault. */
+    if (!tracer->has_whole_stat) {
+        stat->cpu = PCS_PERF_NONE;
+        stat->faults = thread->timer.faults + 1;
+    }
+    return true;
+}
+
 /* Of a running thread, `ran` is only as recent as the scheduler's last tick. */
 static struct pcs_schedstat read_schedstat(struct pcs_tracer *tracer, struct pcs_tracee *thread)
 {
     struct pcs_schedstat counts = {0};
-    if (!tracer->has_schedstat)
+    struct pcs_proc_stat stat;
+    if (!has_schedstat(tracer)) {
+        if (read_stat(tracer, thread, &stat))
+            counts.ran = (stat.user_ticks + stat.system_ticks) * tracer->cpu_time_step;
         return counts;
+    }
     char *at = (char *)read_file(tracer, thread, "schedstat", &thread->timer.schedstat_fd);
     counts.ran = strtoull(at, &at, 10);
     counts.waited = strtoull(at, &at, 10);
@@ -89,18 +111,18 @@ static bool look(struct pcs_tracer *tracer, struct pcs_tracee *thread, uint64_t 
 {
     struct pcs_thread_timer *timer = &thread->timer;
     const struct pcs_schedstat counts = read_schedstat(tracer, thread);
-    if (tracer->has_schedstat && counts.turns == timer->seen.turns &&
-        counts.ran == timer->seen.ran) {
+    if (has_schedstat(tracer) ? counts.turns == timer->seen.turns && counts.ran == timer->seen.ran
+                              : counts.ran <= timer->weighed) {
         follow_sleeper(tracer, thread, now);
         return false;
     }
     if (!timer->is_asleep && timer->cpu != (uint32_t)sched_getcpu())
         pcs_channel_warm(tracer->channel, thread->latest_size);
     struct pcs_proc_stat stat;
-    if (!pcs_proc_parse_stat(read_file(tracer, thread, "stat", &timer->stat_fd), &stat))
+    if (!read_stat(tracer, thread, &stat))
         return false;
     timer->seen = counts;
-    if (tracer->has_schedstat || stat.state == 'R')
+    if (has_schedstat(tracer) || stat.state == 'R')
         timer->active_time = now;
     timer->cpu = stat.cpu;
     timer->preempted_time = stat.cpu == (uint32_t)sched_getcpu() ? tracer->awake_since : 0;
@@ -223,7 +245,7 @@ void pcs_timer_sample(struct pcs_stop *stop)
 
     /* A whole period for the first sample makes up for what the thread uses after its last. */
     uint64_t weight = counts.ran - PCS_MIN(counts.ran, timer->weighed);
-    if (!timer->has_samples || !tracer->has_schedstat)
+    if (!timer->has_samples)
         weight = PCS_MAX(weight, tracer->period);
     timer->weighed = counts.ran;
     timer->has_samples = true;

@@ -190,14 +190,6 @@ static void trace(struct pcs_tracer *tracer, int socket, int signals)
     }
 }
 
-/* Some sandboxes, and kernels without CONFIG_SCHED_INFO, do not count CPU time so finely. */
-static bool has_schedstat(struct pcs_buffer *text)
-{
-    const uint32_t self = (uint32_t)getpid();
-    return pcs_proc_read(self, self, "schedstat", text) &&
-           strcmp(pcs_buffer_text(text), "0 0 0\n") != 0;
-}
-
 void pcs_tracer_run(struct pcs_channel *channel, int socket, const struct pcs_events *events,
                     int64_t clock_offset)
 {
@@ -209,7 +201,8 @@ void pcs_tracer_run(struct pcs_channel *channel, int socket, const struct pcs_ev
                                 .clock_offset = clock_offset,
                                 .period = pcs_perf_clock_period(attr)};
     const int signals = stand_apart(socket);
-    tracer.has_schedstat = has_schedstat(&tracer.text);
+    tracer.cpu_time_step = pcs_proc_cpu_time_step();
+    tracer.has_whole_stat = pcs_proc_stat_is_whole();
     tracer.ticker = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK);
     if (signals >= 0 && tracer.ticker >= 0)
         trace(&tracer, socket, signals);
