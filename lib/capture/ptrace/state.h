@@ -147,6 +147,11 @@ static inline void pcs_tracer_wake_at(struct pcs_tracer *tracer, uint64_t time)
         tracer->next_deadline = time;
 }
 
+static inline bool pcs_tracer_has_schedstat(const struct pcs_tracer *tracer)
+{
+    return tracer->cpu_time_step == 1;
+}
+
 /* Whether only its code shows that a thread is in a system call. */
 static inline bool pcs_tracer_infers_syscalls(const struct pcs_tracer *tracer)
 {
@@ -199,6 +204,13 @@ bool pcs_stop_read_first_argument(struct pcs_stop *stop);
 void pcs_stop_write(struct pcs_stop *stop, const struct pcs_regset *registers);
 /* By DWARF's number, once they have been read. */
 uint64_t pcs_stop_register(const struct pcs_stop *stop, unsigned number);
+
+/* counters.c */
+
+bool pcs_counters_stat(struct pcs_tracer *tracer, struct pcs_tracee *thread,
+                       struct pcs_proc_stat *stat);
+/* Of a running thread, `ran` is only as recent as the scheduler's last tick. */
+struct pcs_schedstat pcs_counters_schedstat(struct pcs_tracer *tracer, struct pcs_tracee *thread);
 
 /* timer.c: which threads to stop, and what their samples weigh. */
 

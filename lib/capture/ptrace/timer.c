@@ -2,10 +2,7 @@
  * Stands in for the kernel's timer. At each tick it asks /proc which threads run, and interrupts
  * only those. A sample weighs the CPU time that its thread has used since the one before.
  */
-#include <fcntl.h>
 #include <sched.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "capture/ptrace/call_rules.h"
 #include "capture/ptrace/state.h"
@@ -21,72 +18,9 @@ enum {
     MOST_RESTARTS = 10,
 };
 
-/* A descriptor that stays open saves most of the cost. Without one to spare, this still works. */
-static const char *read_file(struct pcs_tracer *tracer, const struct pcs_tracee *thread,
-                             const char *name, int *fd)
-{
-    enum {
-        LONGEST = 1023,
-        SPARE_DESCRIPTORS = 16
-    };
-    if (!*fd) {
-        char path[64];
-        snprintf(path, sizeof path, "/proc/%u/task/%u/%s", thread->process->pid, thread->tid, name);
-        const int opened = open(path, O_RDONLY);
-        *fd = opened < 0 ? 0 : opened;
-        if (*fd > sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS) {
-            close(*fd);
-            *fd = 0;
-        }
-    }
-    if (!*fd)
-        return pcs_proc_read(thread->process->pid, thread->tid, name, &tracer->text)
-                   ? pcs_buffer_text(&tracer->text)
-                   : "";
-    tracer->text.size = 0;
-    const ssize_t size = pread(*fd, pcs_buffer_reserve(&tracer->text, LONGEST), LONGEST, 0);
-    tracer->text.size = size > 0 ? (size_t)size : 0;
-    return pcs_buffer_text(&tracer->text);
-}
-
-static bool has_schedstat(const struct pcs_tracer *tracer)
-{
-    return tracer->cpu_time_step == 1;
-}
-
-static bool read_stat(struct pcs_tracer *tracer, struct pcs_tracee *thread,
-                      struct pcs_proc_stat *stat)
-{
-    if (!pcs_proc_parse_stat(read_file(tracer, thread, "stat", &thread->timer.stat_fd), stat))
-        return false;
-    /* Then any moment may have had a fault. */
-    if (!tracer->has_whole_stat) {
-        stat->cpu = PCS_PERF_NONE;
-        stat->faults = thread->timer.faults + 1;
-    }
-    return true;
-}
-
-/* Of a running thread, `ran` is only as recent as the scheduler's last tick. */
-static struct pcs_schedstat read_schedstat(struct pcs_tracer *tracer, struct pcs_tracee *thread)
-{
-    struct pcs_schedstat counts = {0};
-    struct pcs_proc_stat stat;
-    if (!has_schedstat(tracer)) {
-        if (read_stat(tracer, thread, &stat))
-            counts.ran = (stat.user_ticks + stat.system_ticks) * tracer->cpu_time_step;
-        return counts;
-    }
-    char *at = (char *)read_file(tracer, thread, "schedstat", &thread->timer.schedstat_fd);
-    counts.ran = strtoull(at, &at, 10);
-    counts.waited = strtoull(at, &at, 10);
-    counts.turns = strtoull(at, &at, 10);
-    return counts;
-}
-
 void pcs_timer_reset(struct pcs_tracer *tracer, struct pcs_tracee *thread)
 {
-    thread->timer.seen = read_schedstat(tracer, thread);
+    thread->timer.seen = pcs_counters_schedstat(tracer, thread);
     thread->timer.weighed = thread->timer.seen.ran;
 }
 
@@ -110,19 +44,20 @@ static void follow_sleeper(struct pcs_tracer *tracer, struct pcs_tracee *thread,
 static bool look(struct pcs_tracer *tracer, struct pcs_tracee *thread, uint64_t now)
 {
     struct pcs_thread_timer *timer = &thread->timer;
-    const struct pcs_schedstat counts = read_schedstat(tracer, thread);
-    if (has_schedstat(tracer) ? counts.turns == timer->seen.turns && counts.ran == timer->seen.ran
-                              : counts.ran <= timer->weighed) {
+    const struct pcs_schedstat counts = pcs_counters_schedstat(tracer, thread);
+    if (pcs_tracer_has_schedstat(tracer)
+            ? counts.turns == timer->seen.turns && counts.ran == timer->seen.ran
+            : counts.ran <= timer->weighed) {
         follow_sleeper(tracer, thread, now);
         return false;
     }
     if (!timer->is_asleep && timer->cpu != (uint32_t)sched_getcpu())
         pcs_channel_warm(tracer->channel, thread->latest_size);
     struct pcs_proc_stat stat;
-    if (!read_stat(tracer, thread, &stat))
+    if (!pcs_counters_stat(tracer, thread, &stat))
         return false;
     timer->seen = counts;
-    if (has_schedstat(tracer) || stat.state == 'R')
+    if (pcs_tracer_has_schedstat(tracer) || stat.state == 'R')
         timer->active_time = now;
     timer->cpu = stat.cpu;
     timer->preempted_time = stat.cpu == (uint32_t)sched_getcpu() ? tracer->awake_since : 0;
@@ -236,7 +171,7 @@ void pcs_timer_sample(struct pcs_stop *stop)
     struct pcs_thread_timer *timer = &stop->thread->timer;
     if (!pcs_stop_read(stop))
         return;
-    const struct pcs_schedstat counts = read_schedstat(tracer, stop->thread);
+    const struct pcs_schedstat counts = pcs_counters_schedstat(tracer, stop->thread);
     const bool is_fair = !(stop->has_syscall || timer->was_resumed) || was_on_cpu(stop, counts);
     timer->seen = counts;
     rest_after_restart(stop);
@@ -267,7 +202,7 @@ void pcs_timer_sample(struct pcs_stop *stop)
 uint64_t pcs_timer_slept_since(struct pcs_stop *stop)
 {
     const struct pcs_thread_timer *timer = &stop->thread->timer;
-    const struct pcs_schedstat counts = read_schedstat(stop->tracer, stop->thread);
+    const struct pcs_schedstat counts = pcs_counters_schedstat(stop->tracer, stop->thread);
     const bool is_same_sleep = timer->asleep_time && counts.turns == timer->asleep.turns + 1 &&
                                counts.ran - timer->asleep.ran < WAKING_TIME;
     return is_same_sleep ? timer->asleep_time : stop->time;
