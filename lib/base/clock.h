@@ -14,6 +14,11 @@ static inline uint64_t pcs_nanoseconds(struct timespec time)
     return (uint64_t)time.tv_sec * PCS_SECOND + (uint64_t)time.tv_nsec;
 }
 
+static inline struct timespec pcs_timespec(uint64_t time)
+{
+    return (struct timespec){(time_t)(time / PCS_SECOND), (long)(time % PCS_SECOND)};
+}
+
 static inline uint64_t pcs_clock_read(clockid_t clock)
 {
     struct timespec now;

@@ -74,3 +74,11 @@ void pcs_cpus_hurry_self(void)
     if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) != 0)
         syscall(SYS_sched_setattr, 0, &fair, 0);
 }
+
+bool pcs_cpus_pin_self(int cpu)
+{
+    struct pcs_cpus only = {0};
+    if (cpu >= 0 && cpu < PCS_MAX_CPUS)
+        only.bits[cpu / 64] = UINT64_C(1) << cpu % 64;
+    return syscall(SYS_sched_setaffinity, 0, sizeof only.bits, only.bits) == 0;
+}

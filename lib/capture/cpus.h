@@ -30,6 +30,9 @@ PCS_MUST_CHECK bool pcs_cpus_parse(struct pcs_cpus *cpus, const char *text,
 /* Adds the CPUs that are online now. */
 void pcs_cpus_online(struct pcs_cpus *cpus);
 
+/* Confines the calling thread to that CPU. False if it may not run there. */
+bool pcs_cpus_pin_self(int cpu);
+
 /* Asks that the calling thread take a CPU from others as soon as it wakes. */
 void pcs_cpus_hurry_self(void);
 

@@ -314,11 +314,7 @@ static void read_stack(struct reader *reader, const struct pcs_perf_record *reco
 
 static bool take_cpu(int cpu)
 {
-    cpu_set_t *only = CPU_ALLOC(PCS_MAX_CPUS);
-    CPU_ZERO_S(CPU_ALLOC_SIZE(PCS_MAX_CPUS), only);
-    CPU_SET_S(cpu, CPU_ALLOC_SIZE(PCS_MAX_CPUS), only);
-    bool is_there = sched_setaffinity(0, CPU_ALLOC_SIZE(PCS_MAX_CPUS), only) == 0;
-    CPU_FREE(only);
+    const bool is_there = pcs_cpus_pin_self(cpu);
     pcs_cpus_hurry_self();
     return is_there;
 }

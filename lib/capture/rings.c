@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "capture/cpus.h"
 #include "perfabi/record.h"
 
 enum {
@@ -111,11 +112,9 @@ void pcs_rings_close(struct pcs_rings *rings)
 /* Setting a thread's name makes a COMM record on its CPU, even if the name stays the same. */
 static bool rename_on(int cpu)
 {
-    cpu_set_t before[PCS_MAX_CPUS / CPU_SETSIZE], there[PCS_COUNT(before)] = {0};
+    cpu_set_t before[PCS_MAX_CPUS / CPU_SETSIZE];
     char name[16];
-    CPU_SET_S((size_t)cpu, sizeof there, there);
-    if (sched_getaffinity(0, sizeof before, before) != 0 ||
-        sched_setaffinity(0, sizeof there, there) != 0)
+    if (sched_getaffinity(0, sizeof before, before) != 0 || !pcs_cpus_pin_self(cpu))
         return false;
     bool renamed = prctl(PR_GET_NAME, name) == 0 && prctl(PR_SET_NAME, name) == 0;
     sched_setaffinity(0, sizeof before, before);

@@ -137,6 +137,7 @@ struct pcs_diff *pcs_diff_new(const struct pcs_result *base, const struct pcs_re
     result->complete &= base->complete;
     result->lost += base->lost;
     result->unsampled += base->unsampled;
+    result->doubtful += base->doubtful;
     result->unsampled_cause = PCS_MAX(result->unsampled_cause, base->unsampled_cause);
     result->throttled += base->throttled;
     result->sites = owner->matcher.sites.items;

@@ -74,6 +74,12 @@ struct pcs_info {
 #define PCS_INFO_UNSAMPLED_TIME "unsampled_time"
 #define PCS_INFO_UNSAMPLED_CAUSE "unsampled_cause"
 
+/* Nanoseconds of CPU time that the ptrace sampler found in the kernel, but perhaps too late. */
+#define PCS_INFO_DOUBTFUL_TIME "doubtful_time"
+#define PCS_DOUBTFUL_WHY                                                                           \
+    "was found in system calls or page faults, but some may belong to the code before them, "      \
+    "since ptrace could not stop the program at once; record with perf events to tell"
+
 enum pcs_unsampled {
     PCS_UNSAMPLED_UNKNOWN,
     PCS_UNSAMPLED_SHORT_TASKS,

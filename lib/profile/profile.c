@@ -333,6 +333,8 @@ static void add_info(struct pcs_profile *profile, const char *key, const char *v
         pcs_tracker_note_line_size(profile->tracker, count);
     else if (strcmp(key, PCS_INFO_UNSAMPLED_TIME) == 0)
         profile->unsampled = pcs_saturating_add(profile->unsampled, strtoull(value, NULL, 10));
+    else if (strcmp(key, PCS_INFO_DOUBTFUL_TIME) == 0)
+        profile->doubtful = pcs_saturating_add(profile->doubtful, strtoull(value, NULL, 10));
     else if (strcmp(key, PCS_INFO_UNSAMPLED_CAUSE) == 0 && !profile->unsampled_cause)
         pcs_word_parse(PCS_WORDS_UNSAMPLED, value, &profile->unsampled_cause);
     else if (strcmp(key, PCS_INFO_SAMPLER) == 0)
@@ -490,6 +492,7 @@ void pcs_profile_merge(struct pcs_profile *profile, struct pcs_profile *later)
     profile->throttled = pcs_saturating_add(profile->throttled, later->throttled);
     profile->duration = pcs_saturating_add(profile->duration, later->duration);
     profile->unsampled = pcs_saturating_add(profile->unsampled, later->unsampled);
+    profile->doubtful = pcs_saturating_add(profile->doubtful, later->doubtful);
     profile->by_ptrace |= later->by_ptrace;
     if (!profile->unsampled_cause)
         profile->unsampled_cause = later->unsampled_cause;

@@ -42,6 +42,7 @@ static bool put_runs(const struct pcs_profile *profile, struct pcs_writer *write
     return (!cause || put_info(writer, PCS_INFO_UNSAMPLED_CAUSE, cause, error)) &&
            (!profile->by_ptrace || put_info(writer, PCS_INFO_SAMPLER, PCS_SAMPLER_PTRACE, error)) &&
            put_count(writer, PCS_INFO_UNSAMPLED_TIME, profile->unsampled, error) &&
+           put_count(writer, PCS_INFO_DOUBTFUL_TIME, profile->doubtful, error) &&
            put_count(writer, PCS_INFO_RUNS, profile->runs_unstated ? 0 : profile->runs.all,
                      error) &&
            put_count(writer, PCS_INFO_RUNS_WITHOUT_CLOCK, profile->runs.only_off_cpu, error) &&

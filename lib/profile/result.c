@@ -479,6 +479,7 @@ static struct pcs_result *result_of(const struct pcs_profile *profile, bool is_l
         .runs_unstated = profile->runs_unstated,
         .unsampled = profile->unsampled,
         .unsampled_cause = profile->unsampled_cause,
+        .doubtful = profile->doubtful,
         .speeds = profile->speeds,
         .limits = profile->limits,
         .lost = profile->lost,

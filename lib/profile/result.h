@@ -127,6 +127,7 @@ struct pcs_result {
     uint64_t lost, throttled;
     uint64_t unsampled;       /* nanoseconds of CPU time that no sample holds */
     uint32_t unsampled_cause; /* enum pcs_unsampled */
+    uint64_t doubtful;        /* nanoseconds that may wrongly count as the kernel's */
     uint64_t duration;        /* of all recordings together, in nanoseconds */
     uint64_t end;             /* of the longest */
     uint64_t quantum;         /* with the key time, whose values are the starts of slices */

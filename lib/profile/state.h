@@ -46,7 +46,7 @@ struct pcs_profile {
     struct pcs_listing listing; /* with the option `annotate` */
     char *command;              /* the first that a recording stated, or NULL */
     uint64_t lost, throttled, duration;
-    uint64_t unsampled;
+    uint64_t unsampled, doubtful;
     uint32_t unsampled_cause;
     bool by_ptrace; /* some recording, whose kernel samples therefore name no functions */
     struct pcs_speeds speeds;

@@ -264,6 +264,8 @@ void pcs_print_json(struct pcs_printer *printer, const struct pcs_report *report
     put_count(out, "lost", result->lost);
     if (result->unsampled)
         put_count(out, "unsampled", result->unsampled);
+    if (result->doubtful)
+        put_count(out, "doubtful", result->doubtful);
     if (report->interval) {
         put_count(out, "from", report->interval->from);
         put_count(out, "to", report->interval->to);

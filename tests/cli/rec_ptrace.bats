@@ -7,7 +7,7 @@ load recorder
 
 setup_file() {
     cd "$SUITE/bin" && compile rec_denied.c && compile traced/calls.c && compile traced/lives.c &&
-        compile traced/shares.c
+        compile traced/shares.c && compile traced/entries.c
 }
 
 # Runs a command as in a default container: as nobody, and with perf_event_open failing with EPERM.
@@ -27,6 +27,21 @@ behaves() {
 
 is_untraced() {
     ! grep -q '^TracerPid:.[1-9]' /proc/"$1"/task/*/status
+}
+
+# record_from_afar KIND [WRAPPER...]: records `entries`, with the tracer on another CPU.
+record_from_afar() {
+    local cpus
+    read -ra cpus < <(python3 -c 'import os; print(*os.sched_getaffinity(0))')
+    ((${#cpus[@]} > 1)) || skip "needs two CPUs"
+    rm -f go out.pcs
+    start taskset -c "${cpus[0]}" entries "$1" >truth
+    local program=$!
+    start taskset -c "${cpus[1]}" "${@:2}" pcap-rec -q --sampler=ptrace -o out.pcs -p "$program" 2>said
+    RECORDER=$!
+    await grep -q '^TracerPid:.[1-9]' "/proc/$program/status"
+    touch go
+    ends_with 0 "$RECORDER"
 }
 
 @test "in a container, the README's pipeline finds the demo's false sharing" {
@@ -64,6 +79,27 @@ is_untraced() {
     assert_contains "${lines[0]}" in_main
     unprivileged pcap-rec -q --sampler=perf -- shares 100 2>/dev/null | pcap-sym -q -o perf.pcs
     run -0 pcap-agg --diff=perf.pcs --fail-above=15 base.pcs
+}
+
+@test "frequent system calls and page faults weigh what the program's own clock says" {
+    local kind
+    for kind in calls faults; do
+        record_from_afar $kind
+        report dso
+        assert_json report.json ".events[0] | 100 * ([.rows[] | select(.dso == \"[kernel.kallsyms]\")
+            .weight] | add // 0) / .weight - $(<truth) | fabs < 15"
+    done
+}
+
+@test "where the tracer cannot use the program's CPU, every stage doubts the kernel's time" {
+    compile rec_denied.c -DDENIED=SYS_sched_setaffinity
+    record_from_afar calls ./rec_denied 1
+    assert_contains "$(<said)" "may belong to the code before them"
+    pcap-agg --format=pcs -o reduced.pcs out.pcs
+    assert_contains "$(pcap-agg reduced.pcs)" "of CPU time was found in system calls"
+    assert_contains "$(pcap-agg --format=markdown out.pcs)" "of CPU time was found in system calls"
+    report dso
+    assert_json report.json '.doubtful > 0 and .doubtful <= .events[0].weight'
 }
 
 @test "deep stacks are whole from the first sample, and the red zone is read" {

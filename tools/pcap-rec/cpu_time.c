@@ -11,7 +11,10 @@
 
 /* The kernel splits user from system time by its own ticks, and tasks run on after their exit. */
 #define LEAST_GAP (60 * PCS_MILLISECOND)
-static const double least_percent = 10, least_user_percent = 25;
+static const double least_percent = 10, least_user_percent = 25, least_doubtful_percent = 5;
+enum {
+    LEAST_DOUBTFUL_PERIODS = 10
+};
 
 /* A child that was there before is not recorded, so only the processes' own time counts. */
 static bool read_processes(const struct pcs_target *target, struct rec_cpu_time *time)
@@ -94,5 +97,17 @@ void rec_cpu_time_check(const struct pcs_cli *cli, const struct pcs_events *even
     pcs_ingest_add_info(ingest, PCS_INFO_UNSAMPLED_TIME, text);
     pcs_cli_warn(cli, "%.0f%% of the %.2f s of CPU time is in no sample; %s", pcs_percent(gap, due),
                  (double)due / PCS_SECOND, pcs_explain_unsampled(cause));
+    free(text);
+}
+
+void rec_cpu_time_doubt(const struct pcs_cli *cli, const struct pcs_events *events,
+                        struct pcs_ingest *ingest, uint64_t doubtful)
+{
+    if (doubtful < LEAST_DOUBTFUL_PERIODS * pcs_perf_clock_period(first_clock(events)) ||
+        pcs_percent(doubtful, pcs_ingest_stats(ingest)->clock_time) < least_doubtful_percent)
+        return;
+    char *text = pcs_format("%" PRIu64, doubtful);
+    pcs_ingest_add_info(ingest, PCS_INFO_DOUBTFUL_TIME, text);
+    pcs_cli_warn(cli, "%.2f s of CPU time " PCS_DOUBTFUL_WHY, (double)doubtful / PCS_SECOND);
     free(text);
 }

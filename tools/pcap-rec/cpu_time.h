@@ -25,4 +25,8 @@ void rec_cpu_meter_attach(struct rec_cpu_meter *meter, const struct pcs_target *
 void rec_cpu_time_check(const struct pcs_cli *cli, const struct pcs_events *events,
                         struct pcs_ingest *ingest, struct rec_cpu_time used, bool has_let_go);
 
+/* The same, if much of the time may wrongly count as the kernel's. */
+void rec_cpu_time_doubt(const struct pcs_cli *cli, const struct pcs_events *events,
+                        struct pcs_ingest *ingest, uint64_t doubtful);
+
 #endif

@@ -271,9 +271,12 @@ static void warn(void *cli, const char *message)
 static bool finish(void *context, struct pcs_error *error)
 {
     struct recorder *recorder = context;
-    if (recorder->events.by_ptrace)
-        pcs_ptrace_report(pcs_capture_ptrace(recorder->capture),
-                          &(struct pcs_notes){warn, (void *)recorder->cli});
+    const struct pcs_ptrace_sampler *ptrace = pcs_capture_ptrace(recorder->capture);
+    if (ptrace) {
+        pcs_ptrace_report(ptrace, &(struct pcs_notes){warn, (void *)recorder->cli});
+        rec_cpu_time_doubt(recorder->cli, &recorder->events, recorder->ingest,
+                           pcs_ptrace_doubtful_time(ptrace));
+    }
     check_for_gaps(recorder);
     if (recorder->speedometer)
         rec_speedometer_report(recorder->speedometer, recorder->ingest, &recorder->notes);

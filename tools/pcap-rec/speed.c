@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/index.h"
+#include "capture/cpus.h"
 
 enum {
     LEAST_READINGS = 10
@@ -47,10 +48,7 @@ static void run_loop(void)
 /* 0 if this process may not use that CPU. */
 static double speed_of(uint32_t cpu)
 {
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    CPU_SET(cpu, &set);
-    if (sched_setaffinity(0, sizeof set, &set) != 0)
+    if (!pcs_cpus_pin_self((int)cpu))
         return 0;
     const uint64_t start = pcs_clock_now();
     run_loop();

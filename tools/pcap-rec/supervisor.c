@@ -136,7 +136,7 @@ static void wait_for_signal(struct supervisor *supervisor, uint64_t deadline)
     uint64_t now = pcs_clock_now(), wait = deadline - PCS_MIN(now, deadline);
     if (supervisor->stopping)
         wait = supervisor->command_gone ? NEVER : ENDING_POLL;
-    struct timespec timeout = {(time_t)(wait / PCS_SECOND), (long)(wait % PCS_SECOND)};
+    struct timespec timeout = pcs_timespec(wait);
     sigset_t set = awaited_signals();
     siginfo_t info;
     if (sigtimedwait(&set, &info, &timeout) > 0 && info.si_signo != SIGCHLD)

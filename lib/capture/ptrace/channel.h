@@ -64,6 +64,7 @@ struct pcs_channel {
         char comm[PCS_COMM_SIZE]; /* of the first thread that gave cause */
     } remarks[PCS_REMARKS];
     _Atomic uint64_t lost_samples, lost_task_records;
+    _Atomic uint64_t doubtful_time; /* of the samples that the kernel may have drawn (holders.h) */
 
     _Atomic uint64_t head, tail; /* the bytes that were ever written, and read */
     size_t size;

@@ -249,6 +249,11 @@ bool pcs_ptrace_has_let_go(const struct pcs_ptrace_sampler *sampler)
            channel->remarks[PCS_REMARK_HANDED_OVER].is_made;
 }
 
+uint64_t pcs_ptrace_doubtful_time(const struct pcs_ptrace_sampler *sampler)
+{
+    return sampler->channel->doubtful_time;
+}
+
 void pcs_ptrace_report(const struct pcs_ptrace_sampler *sampler, const struct pcs_notes *notes)
 {
     for (size_t i = 0; i < PCS_REMARKS; i++)

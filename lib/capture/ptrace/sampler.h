@@ -57,6 +57,9 @@ bool pcs_ptrace_lacks_breakpoints(const struct pcs_ptrace_sampler *sampler);
 /* Whether some thread ran on without being traced. */
 bool pcs_ptrace_has_let_go(const struct pcs_ptrace_sampler *sampler);
 
+/* The CPU time that samples place in the kernel, although it may have been used just before. */
+uint64_t pcs_ptrace_doubtful_time(const struct pcs_ptrace_sampler *sampler);
+
 /* Says what could not be sampled, and why. */
 void pcs_ptrace_report(const struct pcs_ptrace_sampler *sampler, const struct pcs_notes *notes);
 

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "capture/ptrace/channel.h"
+#include "capture/ptrace/holders.h"
 #include "proc/proc.h"
 
 struct pcs_known_mapping {
@@ -43,12 +44,17 @@ struct pcs_thread_timer {
     struct pcs_schedstat asleep; /* when it was last found asleep, at `asleep_time` */
     uint64_t asleep_time, active_time;
     uint64_t weighed;        /* its CPU time that samples stand for */
-    uint64_t preempted_time; /* when the tracer took its CPU, if they have the same; else 0 */
+    uint64_t preempted_time; /* when the tracer or a holder took its CPU; else 0 */
+    uint64_t due_time;       /* when it was interrupted for its last sample */
     uint64_t faults;
     uint32_t cpu;
-    bool is_due;    /* it has been interrupted for a sample */
-    bool is_asleep; /* and has not been asked in what */
-    bool has_samples;
+    bool is_due;      /* it has been interrupted for a sample */
+    bool is_asleep;   /* and has not been asked in what */
+    bool was_running; /* at the last look */
+    bool is_put_off;  /* to the end of this tick */
+    uint64_t samples;
+    uint64_t held_samples;   /* until it has that many, it is sampled only while its CPU is held */
+    uint64_t held_tick;      /* the last at which it was looked at so */
     bool was_resumed;        /* from its last stop, which was no plain sample */
     unsigned restarts, rest; /* samples in a row that undid a call, and ticks to leave it alone */
 };
@@ -118,7 +124,8 @@ struct pcs_tracer {
     uint64_t ticks;
     uint64_t awake_since; /* the tracer's own last wake-up */
     size_t unseen;        /* threads that this tick has yet to look at */
-    uint32_t preempted;   /* and the one that it has put off, or 0 */
+    bool is_in_tick;
+    struct pcs_holders holders;
     size_t running, were_running;
 
     struct pcs_buffer text;
@@ -214,7 +221,8 @@ struct pcs_schedstat pcs_counters_schedstat(struct pcs_tracer *tracer, struct pc
 
 /* timer.c: which threads to stop, and what their samples weigh. */
 
-void pcs_timer_tick(struct pcs_tracer *tracer);
+/* Begins a tick with the threads on held CPUs. Returns how many of those will stop at once. */
+size_t pcs_timer_tick(struct pcs_tracer *tracer);
 /*
  * Goes on with the tick, as far as the next few running threads. Returns how many of those will
  * stop at once, or 0 if one needs the tracer's own CPU for that.

@@ -1,6 +1,9 @@
 /*
  * Stands in for the kernel's timer. At each tick it asks /proc which threads run, and interrupts
  * only those. A sample weighs the CPU time that its thread has used since the one before.
+ *
+ * A thread that enters the kernel at all often is sampled only on the tracer's own CPU, or on one
+ * that is held (holders.h). That costs it more, so the others are interrupted as they run.
  */
 #include <sched.h>
 
@@ -16,6 +19,8 @@ enum {
     IDLE_LOOKS = 32, /* at each tick; the idle threads take turns */
     MOST_AT_ONCE = 2,
     MOST_RESTARTS = 10,
+    HELD_SAMPLES =
+        50, /* for each that the kernel may have drawn, which bounds the share of those */
 };
 
 void pcs_timer_reset(struct pcs_tracer *tracer, struct pcs_tracee *thread)
@@ -40,104 +45,174 @@ static void follow_sleeper(struct pcs_tracer *tracer, struct pcs_tracee *thread,
         pcs_tracee_interrupt(thread);
 }
 
-/* True if it has interrupted the thread for a sample. */
+static bool is_here(const struct pcs_thread_timer *timer)
+{
+    return timer->cpu == (uint32_t)sched_getcpu();
+}
+
+static bool needs_holder(const struct pcs_thread_timer *timer)
+{
+    return timer->samples < PCS_MAX(timer->held_samples, (uint64_t)HELD_SAMPLES);
+}
+
+static bool has_run(const struct pcs_tracer *tracer, const struct pcs_thread_timer *timer,
+                    struct pcs_schedstat counts)
+{
+    if (!pcs_tracer_has_schedstat(tracer))
+        return counts.ran > timer->weighed;
+    return timer->was_running || counts.turns != timer->seen.turns || counts.ran != timer->seen.ran;
+}
+
+/* False if it has not run since the last look, or is gone. */
 static bool look(struct pcs_tracer *tracer, struct pcs_tracee *thread, uint64_t now)
 {
     struct pcs_thread_timer *timer = &thread->timer;
     const struct pcs_schedstat counts = pcs_counters_schedstat(tracer, thread);
-    if (pcs_tracer_has_schedstat(tracer)
-            ? counts.turns == timer->seen.turns && counts.ran == timer->seen.ran
-            : counts.ran <= timer->weighed) {
+    if (!has_run(tracer, timer, counts)) {
         follow_sleeper(tracer, thread, now);
         return false;
     }
-    if (!timer->is_asleep && timer->cpu != (uint32_t)sched_getcpu())
-        pcs_channel_warm(tracer->channel, thread->latest_size);
     struct pcs_proc_stat stat;
     if (!pcs_counters_stat(tracer, thread, &stat))
         return false;
     timer->seen = counts;
-    if (pcs_tracer_has_schedstat(tracer) || stat.state == 'R')
+    timer->was_running = stat.state == 'R' && !stat.exiting;
+    if (pcs_tracer_has_schedstat(tracer) || timer->was_running)
         timer->active_time = now;
     timer->cpu = stat.cpu;
-    timer->preempted_time = stat.cpu == (uint32_t)sched_getcpu() ? tracer->awake_since : 0;
+    if (stat.faults != timer->faults)
+        timer->held_samples = PCS_MAX(timer->held_samples, timer->samples + 1);
     thread->process->faults += stat.faults - timer->faults;
     timer->faults = stat.faults;
     if ((timer->is_asleep = stat.state == 'S')) {
         timer->asleep = counts;
         timer->asleep_time = pcs_tracer_now(tracer);
     }
-    if (stat.state == 'R' && !stat.exiting) {
-        pcs_tracee_interrupt(thread);
-        timer->is_due = thread->is_interrupted;
-    }
     pcs_tracee_name(tracer, thread, stat.comm, false);
-    /* On another CPU it takes a while to stop, and what is done meanwhile costs it nothing. */
-    if (timer->is_due && !timer->preempted_time)
-        pcs_mappings_anticipate(thread);
+    return true;
+}
+
+/* `preempted_time` is when its CPU was taken from it, or 0. */
+static bool interrupt(struct pcs_tracer *tracer, struct pcs_tracee *thread, uint64_t preempted_time)
+{
+    struct pcs_thread_timer *timer = &thread->timer;
+    if (!timer->was_running)
+        return false;
+    pcs_tracee_interrupt(thread);
+    timer->is_due = thread->is_interrupted;
+    timer->preempted_time = preempted_time;
+    timer->due_time = pcs_tracer_now(tracer);
+    tracer->running += timer->is_due;
     return timer->is_due;
 }
 
-static bool is_worth_a_look(const struct pcs_tracer *tracer, struct pcs_tracee *thread,
-                            size_t index, uint64_t now)
+static bool is_active(const struct pcs_tracee *thread, uint64_t now)
 {
-    if (thread->is_interrupted || thread->process->awaits_exec)
-        return false;
-    if (thread->timer.rest) {
-        thread->timer.rest--;
-        return false;
-    }
-    return now < thread->timer.active_time + LONGEST_ACTIVE ||
-           (index + tracer->ticks) % (tracer->threads.entries.count / IDLE_LOOKS + 1) == 0;
+    return now < thread->timer.active_time + LONGEST_ACTIVE;
 }
 
-void pcs_timer_tick(struct pcs_tracer *tracer)
+static bool may_be_stopped(const struct pcs_tracee *thread)
+{
+    return !thread->is_interrupted && !thread->process->awaits_exec && !thread->timer.rest;
+}
+
+/* One that has no sample yet may be anywhere, as an exec moves it. */
+static void visit(void *context, uint32_t cpu, uint64_t lateness)
+{
+    struct pcs_tracer *tracer = context;
+    const uint64_t now = pcs_tracer_now(tracer);
+    for (size_t i = 0; i < tracer->threads.entries.count; i++) {
+        struct pcs_tracee *thread = tracer->threads.entries.items[i].pointer;
+        struct pcs_thread_timer *timer = &thread->timer;
+        if ((timer->cpu == cpu || !timer->samples) && is_active(thread, now) &&
+            may_be_stopped(thread) && look(tracer, thread, now) && timer->cpu == cpu &&
+            interrupt(tracer, thread, now - lateness))
+            timer->held_tick = tracer->ticks;
+    }
+}
+
+/* While they are on their way to their stops, what is done costs them nothing. */
+static void prepare_samples(struct pcs_tracer *tracer)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < tracer->threads.entries.count; i++) {
+        struct pcs_tracee *thread = tracer->threads.entries.items[i].pointer;
+        if (thread->timer.is_due) {
+            pcs_mappings_anticipate(thread);
+            size += thread->latest_size;
+        }
+    }
+    pcs_channel_warm(tracer->channel, size);
+}
+
+size_t pcs_timer_tick(struct pcs_tracer *tracer)
 {
     tracer->ticks++;
+    tracer->is_in_tick = true;
     tracer->unseen = tracer->threads.entries.count;
     tracer->were_running = tracer->running;
     tracer->running = 0;
+    pcs_holders_visit(&tracer->holders, visit, tracer);
+    if (tracer->running)
+        prepare_samples(tracer);
+    return tracer->running;
 }
 
-static bool was_running_here(const struct pcs_thread_timer *timer)
+/* True if it has interrupted the thread, on another CPU. */
+static bool consider(struct pcs_tracer *tracer, size_t index, uint64_t now)
 {
-    return timer->has_samples && !timer->is_asleep && timer->cpu == (uint32_t)sched_getcpu();
+    struct pcs_tracee *thread = tracer->threads.entries.items[index].pointer;
+    struct pcs_thread_timer *timer = &thread->timer;
+    const bool has_turn =
+        (index + tracer->ticks) % (tracer->threads.entries.count / IDLE_LOOKS + 1) == 0;
+    if (timer->held_tick == tracer->ticks) {
+        if (needs_holder(timer))
+            pcs_holders_want(&tracer->holders, timer->cpu, true);
+        return false;
+    }
+    const bool is_worth_a_look = may_be_stopped(thread) && (is_active(thread, now) || has_turn);
+    timer->rest -= timer->rest > 0;
+    if (!is_worth_a_look || !look(tracer, thread, now))
+        return false;
+    if ((timer->is_put_off = is_here(timer)))
+        return false;
+    if (needs_holder(timer) && pcs_holders_want(&tracer->holders, timer->cpu, timer->was_running))
+        return false;
+    pcs_channel_warm(tracer->channel, timer->was_running ? thread->latest_size : 0);
+    if (!interrupt(tracer, thread, 0))
+        return false;
+    pcs_mappings_anticipate(thread);
+    return true;
 }
 
 /*
- * Threads that stopped all at once would have to wait for each other's samples. The one whose CPU
- * the tracer has taken goes last and alone: resumed while another is stopped, it would be woken on
- * that one's CPU, and the two would then share it.
+ * Threads that stopped all at once would have to wait for each other's samples. Those whose CPU the
+ * tracer has taken go last: resumed while another is stopped, one would be woken on that one's CPU,
+ * and the two would then share it.
  */
 size_t pcs_timer_look(struct pcs_tracer *tracer, uint64_t now)
 {
     size_t stopped = 0;
-    bool shares_cpu = false;
     tracer->unseen = PCS_MIN(tracer->unseen, tracer->threads.entries.count);
-    while (tracer->unseen && stopped < MOST_AT_ONCE) {
-        struct pcs_tracee *thread = tracer->threads.entries.items[--tracer->unseen].pointer;
-        if (!is_worth_a_look(tracer, thread, tracer->unseen, now))
-            continue;
-        if (!tracer->preempted && was_running_here(&thread->timer)) {
-            tracer->preempted = thread->tid;
-        } else if (look(tracer, thread, now)) {
-            stopped++;
-            shares_cpu |= thread->timer.preempted_time != 0;
-        }
+    while (tracer->unseen && stopped < MOST_AT_ONCE)
+        stopped += consider(tracer, --tracer->unseen, now);
+    if (stopped)
+        return stopped;
+    pcs_holders_invite(&tracer->holders);
+    for (size_t i = 0; i < tracer->threads.entries.count; i++) {
+        struct pcs_tracee *thread = tracer->threads.entries.items[i].pointer;
+        if (thread->timer.is_put_off && is_here(&thread->timer) && may_be_stopped(thread))
+            interrupt(tracer, thread, tracer->awake_since);
+        thread->timer.is_put_off = false;
     }
-    tracer->running += stopped;
-    if (!stopped && tracer->preempted) {
-        struct pcs_tracee *last = pcs_map_pointer(&tracer->threads, tracer->preempted);
-        tracer->running += last && !last->is_interrupted && look(tracer, last, now);
-        tracer->preempted = 0;
-    }
-    return shares_cpu ? 0 : stopped;
+    tracer->is_in_tick = false;
+    return 0;
 }
 
 /*
  * /proc calls a thread running as soon as it is woken. Sampled then, it would charge the call that
  * it slept in, or the handler that it was sent to, with time that it used elsewhere. One that the
- * tracer itself preempted was running.
+ * tracer or a holder preempted was running.
  */
 static bool was_on_cpu(const struct pcs_stop *stop, struct pcs_schedstat counts)
 {
@@ -165,6 +240,17 @@ static void rest_after_restart(const struct pcs_stop *stop)
     timer->rest = (1U << timer->restarts) - 1;
 }
 
+/* A thread stops only as it leaves the kernel. What it ran beyond the last tick is the next
+ * sample's. */
+static uint64_t overrun(const struct pcs_stop *stop, struct pcs_schedstat counts)
+{
+    const struct pcs_thread_timer *timer = &stop->thread->timer;
+    const uint64_t delay = stop->time - timer->due_time,
+                   waited = counts.waited - timer->seen.waited;
+    const uint64_t ran = PCS_MIN(delay - PCS_MIN(delay, waited), counts.ran - timer->seen.ran);
+    return ran % stop->tracer->period;
+}
+
 void pcs_timer_sample(struct pcs_stop *stop)
 {
     struct pcs_tracer *tracer = stop->tracer;
@@ -173,20 +259,26 @@ void pcs_timer_sample(struct pcs_stop *stop)
         return;
     const struct pcs_schedstat counts = pcs_counters_schedstat(tracer, stop->thread);
     const bool is_fair = !(stop->has_syscall || timer->was_resumed) || was_on_cpu(stop, counts);
+    const uint64_t ran = counts.ran - overrun(stop, counts);
+    const bool was_preempted = counts.turns != timer->seen.turns;
     timer->seen = counts;
     rest_after_restart(stop);
     if (!is_fair)
         return;
 
     /* A whole period for the first sample makes up for what the thread uses after its last. */
-    uint64_t weight = counts.ran - PCS_MIN(counts.ran, timer->weighed);
-    if (!timer->has_samples)
+    uint64_t weight = ran - PCS_MIN(ran, timer->weighed);
+    if (!timer->samples)
         weight = PCS_MAX(weight, tracer->period);
-    timer->weighed = counts.ran;
-    timer->has_samples = true;
+    timer->weighed = ran;
+    timer->samples++;
 
     const uint64_t ip = pcs_stop_register(stop, tracer->arch->ip);
     const bool in_kernel = stop->has_syscall || is_in_fault(stop, ip);
+    if (in_kernel && !was_preempted) {
+        timer->held_samples = timer->samples + HELD_SAMPLES;
+        tracer->channel->doubtful_time += weight;
+    }
     if (!weight || (in_kernel ? tracer->attr.exclude_kernel : tracer->attr.exclude_user))
         return;
     struct pcs_perf_record record = pcs_tracee_record(stop->thread, PERF_RECORD_SAMPLE, stop->time);

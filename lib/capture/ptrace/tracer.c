@@ -72,16 +72,14 @@ static int seize(struct pcs_tracer *tracer, uint32_t tid, bool awaits_exec)
     return 0;
 }
 
-static struct timespec timespec_of(uint64_t time)
-{
-    return (struct timespec){(time_t)(time / PCS_SECOND), (long)(time % PCS_SECOND)};
-}
-
 static void start(struct pcs_tracer *tracer)
 {
     tracer->is_sampling = true;
-    const struct timespec period = timespec_of(tracer->period);
-    timerfd_settime(tracer->ticker, 0, &(struct itimerspec){period, period}, NULL);
+    tracer->holders.period = tracer->period;
+    tracer->holders.first_tick = pcs_clock_now() + tracer->period;
+    const struct itimerspec ticks = {pcs_timespec(tracer->period),
+                                     pcs_timespec(tracer->holders.first_tick)};
+    timerfd_settime(tracer->ticker, TFD_TIMER_ABSTIME, &ticks, NULL);
     for (size_t i = 0; i < tracer->threads.entries.count; i++)
         pcs_timer_reset(tracer, tracer->threads.entries.items[i].pointer);
 }
@@ -162,11 +160,11 @@ static void await_stops(struct pcs_tracer *tracer, size_t count)
 static void trace(struct pcs_tracer *tracer, int socket, int signals)
 {
     for (bool has_more = false; has_more || !may_exit(tracer);) {
-        const bool is_in_tick = tracer->unseen || tracer->preempted;
+        const bool is_in_tick = tracer->is_in_tick;
         const bool is_busy = has_more || (tracer->is_sampling && is_in_tick);
         const uint64_t deadline = is_busy ? 1 : tracer->next_deadline;
         const struct timespec wait =
-            timespec_of(deadline - PCS_MIN(deadline, pcs_tracer_now(tracer)));
+            pcs_timespec(deadline - PCS_MIN(deadline, pcs_tracer_now(tracer)));
         struct pollfd polled[] = {
             {.fd = signals, .events = POLLIN},
             {.fd = tracer->is_leaving ? -1 : socket, .events = POLLIN},
@@ -181,11 +179,11 @@ static void trace(struct pcs_tracer *tracer, int socket, int signals)
             has_more = serve_stops(tracer) == MOST_REPORTS;
         uint64_t ticks;
         if (polled[2].revents && !is_in_tick && read(tracer->ticker, &ticks, sizeof ticks) > 0)
-            pcs_timer_tick(tracer);
+            await_stops(tracer, pcs_timer_tick(tracer));
         const uint64_t now = pcs_tracer_now(tracer);
         if (tracer->next_deadline && now >= tracer->next_deadline)
             pcs_stops_expire(tracer, now);
-        if (tracer->is_sampling)
+        if (tracer->is_sampling && tracer->is_in_tick)
             await_stops(tracer, pcs_timer_look(tracer, now));
     }
 }

@@ -79,6 +79,9 @@ void pcs_print_markdown(struct pcs_printer *printer, const struct pcs_report *re
         pcs_page_paragraph(&page, "Another %.2f s of CPU time is in no sample; %s.",
                            (double)result->unsampled / 1e9,
                            pcs_explain_unsampled(result->unsampled_cause));
+    if (result->doubtful)
+        pcs_page_paragraph(&page, "%.2f s of CPU time " PCS_DOUBTFUL_WHY ".",
+                           (double)result->doubtful / 1e9);
     if (result->table_count == 0)
         pcs_page_paragraph(&page, "No samples.");
     if (report->diff)

@@ -23,6 +23,10 @@ void pcs_text_warnings(struct pcs_printer *printer, const struct pcs_result *res
         pcs_printer_paragraph(
             printer, 0, PCS_STYLE_NOTABLE, "Another %.2f s of CPU time is in no sample; %s.",
             (double)result->unsampled / 1e9, pcs_explain_unsampled(result->unsampled_cause));
+    if (result->doubtful)
+        pcs_printer_paragraph(printer, 0, PCS_STYLE_NOTABLE,
+                              "%.2f s of CPU time " PCS_DOUBTFUL_WHY ".",
+                              (double)result->doubtful / 1e9);
     if (result->throttled)
         pcs_printer_paragraph(printer, 0, PCS_STYLE_NOTABLE,
                               "The kernel throttled sampling %" PRIu64

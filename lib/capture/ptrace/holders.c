@@ -1,0 +1,165 @@
+#include "capture/ptrace/holders.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "capture/cpus.h"
+
+/* The first is from the tick, and the next three from the holder's time. */
+#define DELAY (15 * PCS_MICROSECOND) /* so that the tracer is awake by then */
+#define LATEST_HOLDER (90 * PCS_MICROSECOND)
+#define LATEST_TRACER (120 * PCS_MICROSECOND)
+#define LONGEST_HOLD (500 * PCS_MICROSECOND)
+#define LONGEST_UNWANTED (100 * PCS_MILLISECOND)
+
+enum {
+    STACK_BYTES = 256 << 10,
+    IDLE_PENALTY = 4, /* in ticks */
+};
+
+enum state {
+    FREE,
+    INVITED,
+    HOLDING, /* and waiting for the tracer */
+    VISITED,
+};
+
+struct pcs_holder {
+    const struct pcs_holders *holders;
+    uint32_t cpu;
+    atomic_int state;
+    atomic_bool is_alive, has_failed;
+    _Atomic uint64_t wanted_until;
+    _Atomic uint64_t alarm; /* when it is to wake, or last was */
+
+    /* For the tracer alone. */
+    uint64_t visit_time;
+    bool is_busy;
+};
+
+static uint64_t latest_tick(const struct pcs_holders *holders, uint64_t time)
+{
+    return time < holders->first_tick ? holders->first_tick - holders->period
+                                      : time - (time - holders->first_tick) % holders->period;
+}
+
+static bool change(struct pcs_holder *holder, int from, enum state to)
+{
+    return atomic_compare_exchange_strong(&holder->state, &from, to);
+}
+
+static void hold(struct pcs_holder *holder, uint64_t since)
+{
+    while (holder->state == HOLDING && pcs_clock_now() < since + LATEST_TRACER)
+        continue;
+    change(holder, HOLDING, FREE);
+    while (holder->state == VISITED && pcs_clock_now() < since + LONGEST_HOLD)
+        continue;
+}
+
+static void *run(void *context)
+{
+    struct pcs_holder *holder = context;
+    const struct pcs_holders *holders = holder->holders;
+    holder->has_failed = !pcs_cpus_pin_self((int)holder->cpu);
+    for (uint64_t now; !holder->has_failed && (now = pcs_clock_now()) < holder->wanted_until;) {
+        const uint64_t alarm = latest_tick(holders, now - DELAY) + holders->period + DELAY;
+        holder->alarm = alarm;
+        const struct timespec time = pcs_timespec(alarm);
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+        if (change(holder, INVITED, HOLDING))
+            hold(holder, alarm);
+    }
+    holder->is_alive = false;
+    return NULL;
+}
+
+/* It inherits the tracer's haste, its exact timers and its blocked signals. */
+static void start(struct pcs_holder *holder)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    holder->is_alive = true;
+    if (pthread_create(&(pthread_t){0}, &attributes, run, holder) != 0)
+        holder->has_failed = true;
+    pthread_attr_destroy(&attributes);
+}
+
+bool pcs_holders_want(struct pcs_holders *holders, uint32_t cpu, bool is_busy)
+{
+    if (cpu >= PCS_MAX_CPUS)
+        return false;
+    struct pcs_holder *holder = PCS_MAP_OBJECT(&holders->by_cpu, cpu, struct pcs_holder);
+    holder->wanted_until = pcs_clock_now() + PCS_MAX(LONGEST_UNWANTED, 2 * holders->period);
+    holder->is_busy |= is_busy;
+    if (!holder->is_alive && !holder->has_failed) {
+        holder->holders = holders;
+        holder->cpu = cpu;
+        start(holder);
+    }
+    return !holder->has_failed;
+}
+
+static uint64_t rank_of(const struct pcs_holder *holder)
+{
+    return holder->visit_time + (holder->is_busy ? 0 : IDLE_PENALTY * holder->holders->period);
+}
+
+static struct pcs_holder *next_to_invite(const struct pcs_holders *holders, uint32_t own_cpu)
+{
+    struct pcs_holder *best = NULL;
+    for (size_t i = 0; i < holders->by_cpu.entries.count; i++) {
+        struct pcs_holder *holder = holders->by_cpu.entries.items[i].pointer;
+        if (holder->is_alive && !holder->has_failed && holder->state == FREE &&
+            holder->cpu != own_cpu && (!best || rank_of(holder) < rank_of(best)))
+            best = holder;
+    }
+    return best;
+}
+
+void pcs_holders_invite(struct pcs_holders *holders)
+{
+    const uint32_t own_cpu = (uint32_t)sched_getcpu();
+    for (struct pcs_holder *holder;
+         holders->invited_count < PCS_MOST_HELD && (holder = next_to_invite(holders, own_cpu));) {
+        holder->state = INVITED;
+        holders->invited[holders->invited_count++] = holder;
+    }
+    for (size_t i = 0; i < holders->by_cpu.entries.count; i++)
+        ((struct pcs_holder *)holders->by_cpu.entries.items[i].pointer)->is_busy = false;
+}
+
+/*
+ * A holder that is late is most likely kept out by a long stay in the kernel. Such a thread is
+ * rightly found there, and leaving it out would understate the kernel.
+ */
+static bool await(struct pcs_holder *holder, uint64_t alarm)
+{
+    if (holder->alarm != alarm || holder->cpu == (uint32_t)sched_getcpu())
+        return false;
+    while (holder->state == INVITED && pcs_clock_now() < alarm + LATEST_HOLDER)
+        continue;
+    return change(holder, INVITED, VISITED) || change(holder, HOLDING, VISITED);
+}
+
+void pcs_holders_visit(struct pcs_holders *holders, pcs_holders_visitor *visit, void *context)
+{
+    const uint64_t alarm = latest_tick(holders, pcs_clock_now()) + DELAY;
+    bool is_held[PCS_MOST_HELD];
+    for (size_t i = 0; i < holders->invited_count; i++)
+        if (!(is_held[i] = await(holders->invited[i], alarm)))
+            holders->invited[i]->state = FREE;
+    for (size_t i = 0; i < holders->invited_count; i++) {
+        struct pcs_holder *holder = holders->invited[i];
+        if (is_held[i]) {
+            visit(context, holder->cpu, pcs_clock_now() - alarm);
+            holder->visit_time = alarm;
+        }
+        holder->state = FREE;
+    }
+    holders->invited_count = 0;
+}
