@@ -2,14 +2,14 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "capture/cpus.h"
 
-/* The first is from the tick, and the next three from the holder's time. */
-#define DELAY (15 * PCS_MICROSECOND) /* so that the tracer is awake by then */
-#define LATEST_HOLDER (90 * PCS_MICROSECOND)
+#define LONGEST_DELAY (100 * PCS_MICROSECOND) /* from a tick to a holder's alarm */
+#define LATEST_HOLDER (90 * PCS_MICROSECOND)  /* these three are from that alarm */
 #define LATEST_TRACER (120 * PCS_MICROSECOND)
 #define LONGEST_HOLD (500 * PCS_MICROSECOND)
 #define LONGEST_UNWANTED (100 * PCS_MILLISECOND)
@@ -50,33 +50,44 @@ static bool change(struct pcs_holder *holder, int from, enum state to)
     return atomic_compare_exchange_strong(&holder->state, &from, to);
 }
 
-static void hold(struct pcs_holder *holder, uint64_t since)
+/* Its timer must be set from its own CPU, to interrupt that one. */
+static uint64_t set_alarm(const struct pcs_holders *holders, int timer)
 {
-    while (holder->state == HOLDING && pcs_clock_now() < since + LATEST_TRACER)
+    const uint64_t alarm = latest_tick(holders, pcs_clock_now()) + holders->period + holders->delay;
+    timerfd_settime(timer, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = pcs_timespec(alarm)},
+                    NULL);
+    return alarm;
+}
+
+/* Setting a timer is slow in a virtual machine, so the next is set while the tracer is at work. */
+static void wake(struct pcs_holder *holder, int timer)
+{
+    const uint64_t since = holder->alarm;
+    const bool holds = change(holder, INVITED, HOLDING);
+    const uint64_t next = set_alarm(holder->holders, timer);
+    while (holds && holder->state == HOLDING && pcs_clock_now() < since + LATEST_TRACER)
         continue;
     change(holder, HOLDING, FREE);
-    while (holder->state == VISITED && pcs_clock_now() < since + LONGEST_HOLD)
+    while (holds && holder->state == VISITED && pcs_clock_now() < since + LONGEST_HOLD)
         continue;
+    holder->alarm = next;
 }
 
 static void *run(void *context)
 {
     struct pcs_holder *holder = context;
-    const struct pcs_holders *holders = holder->holders;
-    holder->has_failed = !pcs_cpus_pin_self((int)holder->cpu);
-    for (uint64_t now; !holder->has_failed && (now = pcs_clock_now()) < holder->wanted_until;) {
-        const uint64_t alarm = latest_tick(holders, now - DELAY) + holders->period + DELAY;
-        holder->alarm = alarm;
-        const struct timespec time = pcs_timespec(alarm);
-        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
-        if (change(holder, INVITED, HOLDING))
-            hold(holder, alarm);
-    }
+    const int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    holder->has_failed = timer < 0 || !pcs_cpus_pin_self((int)holder->cpu);
+    holder->alarm = set_alarm(holder->holders, timer);
+    for (uint64_t count; !holder->has_failed && pcs_clock_now() < holder->wanted_until &&
+                         read(timer, &count, sizeof count) > 0;)
+        wake(holder, timer);
+    close(timer);
     holder->is_alive = false;
     return NULL;
 }
 
-/* It inherits the tracer's haste, its exact timers and its blocked signals. */
+/* It inherits the tracer's haste and its blocked signals. */
 static void start(struct pcs_holder *holder)
 {
     pthread_attr_t attributes;
@@ -133,31 +144,45 @@ void pcs_holders_invite(struct pcs_holders *holders)
         ((struct pcs_holder *)holders->by_cpu.entries.items[i].pointer)->is_busy = false;
 }
 
-/*
- * A holder that is late is most likely kept out by a long stay in the kernel. Such a thread is
- * rightly found there, and leaving it out would understate the kernel.
- */
-static bool await(struct pcs_holder *holder, uint64_t alarm)
+/* Whichever of the two comes first must wait, and the holder keeps the program waiting with it. */
+static void adjust_delay(struct pcs_holders *holders, bool is_tracer_first)
 {
-    if (holder->alarm != alarm || holder->cpu == (uint32_t)sched_getcpu())
-        return false;
+    const uint64_t delay = holders->delay, most = PCS_MIN(LONGEST_DELAY, holders->period / 4);
+    holders->delay = is_tracer_first ? delay - PCS_MIN(delay, PCS_MICROSECOND)
+                                     : PCS_MIN(delay + PCS_MICROSECOND, most);
+}
+
+/*
+ * Returns when the CPU was taken, or 0 if it is not held. A holder that is late is most likely kept
+ * out by a long stay in the kernel. Such a thread is rightly found there, and leaving it out would
+ * understate the kernel.
+ */
+static uint64_t await(struct pcs_holders *holders, struct pcs_holder *holder, uint64_t tick)
+{
+    const uint64_t alarm = holder->alarm;
+    if (holder->cpu == (uint32_t)sched_getcpu())
+        return 0;
+    if (holder == holders->invited[0])
+        adjust_delay(holders, holder->state == INVITED);
+    if (latest_tick(holders, alarm) != tick)
+        return 0;
     while (holder->state == INVITED && pcs_clock_now() < alarm + LATEST_HOLDER)
         continue;
-    return change(holder, INVITED, VISITED) || change(holder, HOLDING, VISITED);
+    return change(holder, INVITED, VISITED) || change(holder, HOLDING, VISITED) ? alarm : 0;
 }
 
 void pcs_holders_visit(struct pcs_holders *holders, pcs_holders_visitor *visit, void *context)
 {
-    const uint64_t alarm = latest_tick(holders, pcs_clock_now()) + DELAY;
-    bool is_held[PCS_MOST_HELD];
+    const uint64_t tick = latest_tick(holders, pcs_clock_now());
+    uint64_t held_since[PCS_MOST_HELD];
     for (size_t i = 0; i < holders->invited_count; i++)
-        if (!(is_held[i] = await(holders->invited[i], alarm)))
+        if (!(held_since[i] = await(holders, holders->invited[i], tick)))
             holders->invited[i]->state = FREE;
     for (size_t i = 0; i < holders->invited_count; i++) {
         struct pcs_holder *holder = holders->invited[i];
-        if (is_held[i]) {
-            visit(context, holder->cpu, pcs_clock_now() - alarm);
-            holder->visit_time = alarm;
+        if (held_since[i]) {
+            visit(context, holder->cpu, pcs_clock_now() - held_since[i]);
+            holder->visit_time = tick;
         }
         holder->state = FREE;
     }

@@ -9,6 +9,8 @@
 #ifndef PCS_CAPTURE_PTRACE_HOLDERS_H
 #define PCS_CAPTURE_PTRACE_HOLDERS_H
 
+#include <stdatomic.h>
+
 #include "base/map.h"
 
 enum {
@@ -20,6 +22,7 @@ struct pcs_holder;
 /* Its threads use it until the process exits. Times are those of CLOCK_MONOTONIC. */
 struct pcs_holders {
     uint64_t first_tick, period;
+    _Atomic uint64_t delay; /* of the holders, so that they and the tracer are awake together */
     struct pcs_map by_cpu;
     struct pcs_holder *invited[PCS_MOST_HELD];
     size_t invited_count;

@@ -131,16 +131,13 @@ static void visit(void *context, uint32_t cpu, uint64_t lateness)
     }
 }
 
-/* While they are on their way to their stops, what is done costs them nothing. */
+/* Until the holders wake, what is done costs the program nothing. */
 static void prepare_samples(struct pcs_tracer *tracer)
 {
     size_t size = 0;
     for (size_t i = 0; i < tracer->threads.entries.count; i++) {
-        struct pcs_tracee *thread = tracer->threads.entries.items[i].pointer;
-        if (thread->timer.is_due) {
-            pcs_mappings_anticipate(thread);
-            size += thread->latest_size;
-        }
+        const struct pcs_tracee *thread = tracer->threads.entries.items[i].pointer;
+        size += thread->timer.held_tick == tracer->ticks - 1 ? thread->latest_size : 0;
     }
     pcs_channel_warm(tracer->channel, size);
 }
@@ -152,9 +149,13 @@ size_t pcs_timer_tick(struct pcs_tracer *tracer)
     tracer->unseen = tracer->threads.entries.count;
     tracer->were_running = tracer->running;
     tracer->running = 0;
+    prepare_samples(tracer);
     pcs_holders_visit(&tracer->holders, visit, tracer);
-    if (tracer->running)
-        prepare_samples(tracer);
+    for (size_t i = 0; tracer->running && i < tracer->threads.entries.count; i++) {
+        struct pcs_tracee *thread = tracer->threads.entries.items[i].pointer;
+        if (thread->timer.is_due)
+            pcs_mappings_anticipate(thread);
+    }
     return tracer->running;
 }
 
