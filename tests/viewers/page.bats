@@ -85,6 +85,8 @@ assert_agrees() {
     hostile_names names.pcs
     run -3 stream more.pcs <<'END'
 {"type": "info", "key": "command", "value": "</title><script>alert(1)</script>"}
+{"type": "info", "key": "unsampled_time", "value": "1500000000"}
+{"type": "info", "key": "doubtful_time", "value": "250000000"}
 {"type": "lost", "count": 12}
 {"type": "gap"}
 9 </script><img/src=x>;<!--
@@ -94,7 +96,8 @@ END
     assert_json seen.json "[.[0].functions[][0]] as \$names
         | $HOSTILE + [\"</script><img/src=x>\", \"<!--\"] - \$names == []"
     assert_json seen.json '.[0].text.header
-        | contains("Incomplete") and contains("12 records lost")'
+        | contains("Incomplete") and contains("12 records lost")
+        and contains("1.50 s of CPU time is in no") and contains("0.25 s of CPU time was found")'
     run -3 pcap-agg --format=html -o run.html more.pcs
     browse run.html
     assert_json seen.json '.[0].text.header | startswith("</title><script>alert(1)</script>")'

@@ -107,9 +107,9 @@ static void put_data(struct pcs_buffer *out, const struct pcs_report *report)
     struct pcs_html_survey *survey = report->survey;
     pcs_buffer_printf(out,
                       "{\"complete\":%s,\"filtered\":%s,\"lost\":%" PRIu64 ",\"throttled\":%" PRIu64
-                      ",\"event\":",
+                      ",\"unsampled\":%" PRIu64 ",\"doubtful\":%" PRIu64 ",\"event\":",
                       result->complete ? "true" : "false", survey->is_filtered ? "true" : "false",
-                      result->lost, result->throttled);
+                      result->lost, result->throttled, result->unsampled, result->doubtful);
     pcs_escape_json(out, result->table_count ? result->tables[0].name : NULL);
     pcs_timeline_finish(survey->timeline);
     pcs_html_put_samples(out, survey->timeline);

@@ -177,6 +177,19 @@ static void handled_signals(void)
         CHECK(wait_in(call, 30000000) == EINTR);
 }
 
+/* Only those that gVisor treats as Linux does. */
+static void simple_waits(void)
+{
+    poller = epoll_create1(0);
+    pester(SIGWINCH, 2000);
+    for (enum wait call = 0; call <= SIGTIMEDWAIT; call++)
+        time_out(call, 16000);
+    signal(SIGURG, do_nothing);
+    pester(SIGURG, 4000);
+    for (enum wait call = 0; call <= SIGTIMEDWAIT; call++)
+        CHECK(wait_in(call, 30000000) == EINTR);
+}
+
 static void raise_ignored(int number)
 {
     (void)number;
@@ -321,6 +334,7 @@ int main(int argc, char **argv)
         {"ignored-signals", ignored_signals},
         {"one-ignored-signal", one_ignored_signal},
         {"handled-signals", handled_signals},
+        {"simple-waits", simple_waits},
         {"signal-after-handler", signal_after_handler},
         {"beside-a-busy-thread", beside_a_busy_thread},
         {"large-reads", large_reads},

@@ -35,6 +35,9 @@ function warningsOf(model) {
     data.lost && `${plural(data.lost, 'record')} lost while recording, and not counted here.`,
     data.throttled && `The kernel throttled sampling ${plural(data.throttled, 'time')}, so busy ` +
       'moments count for too little.',
+    data.unsampled && `Another ${(data.unsampled / 1e9).toFixed(2)} s of CPU time is in no sample.`,
+    data.doubtful && `${(data.doubtful / 1e9).toFixed(2)} s of CPU time was found in system ` +
+      'calls or page faults, but some may belong to the code before them.',
     ...data.infos.filter(([, key]) => key === 'dropped')
       .map(([, , part]) => `An older filter dropped ${part}.`),
     data.filtered && 'Only the samples that pcap-agg\u2019s filters selected are here.',

@@ -77,6 +77,8 @@
  * @property {boolean} filtered
  * @property {number} lost
  * @property {number} throttled
+ * @property {number} unsampled nanoseconds
+ * @property {number} doubtful nanoseconds
  * @property {Block[]} verdict
  * @property {?string} event the one to show first
  * @property {JsonReport<{findings: Finding[], near_misses: string[], blind: ?string}>} [sharing]
