@@ -15,7 +15,7 @@ record xz /bin/xz -T2 --block-size=200000 -c input
 record python env PYTHONHOME=/usr python3.11 -c 'import re
 def f(n): return n if n < 2 else f(n - 1) + f(n - 2)
 for i in range(300): f(12), sorted(re.sub("[0-4]+", str, str(7 ** i)))'
-options=--sampler=ptrace
+options='--sampler=ptrace -F 99'
 record traced /bin/xz -T2 --block-size=200000 -c input
 for name in perl xz python traced; do
     pcap-sym /out/$name.pcs | pcap-agg --sort=dso,symbol --format=csv >/out/$name.csv
