@@ -300,12 +300,12 @@ uint64_t pcs_proc_cpu_time_step(void)
     return has_schedstat ? 1 : PCS_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
 }
 
-/* No process comes this far without a fault. */
-bool pcs_proc_stat_is_whole(void)
+/* On Linux, no process comes this far without a fault. */
+bool pcs_proc_is_gvisor(void)
 {
     const uint32_t self = (uint32_t)getpid();
     struct pcs_proc_stat stat;
-    return pcs_proc_stat(self, self, &stat) && stat.faults;
+    return pcs_proc_stat(self, self, &stat) && !stat.faults;
 }
 
 bool pcs_proc_in_pid_namespace(void)

@@ -91,8 +91,9 @@ bool pcs_proc_is_ours(void);
  */
 uint64_t pcs_proc_cpu_time_step(void);
 
-/* Whether `stat` has a task's CPU and page faults. gVisor gives zeros. */
-bool pcs_proc_stat_is_whole(void);
+/* Whether gVisor stands in for the kernel. Its `stat` has zeros for a task's CPU and page faults.
+ */
+bool pcs_proc_is_gvisor(void);
 
 /* Whether some of the machine's tasks are hidden from this process. */
 bool pcs_proc_in_pid_namespace(void);

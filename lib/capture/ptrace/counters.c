@@ -38,8 +38,8 @@ bool pcs_counters_stat(struct pcs_tracer *tracer, struct pcs_tracee *thread,
 {
     if (!pcs_proc_parse_stat(read_file(tracer, thread, "stat", &thread->timer.stat_fd), stat))
         return false;
-    /* Then any moment may have had a fault. */
-    if (!tracer->has_whole_stat) {
+    /* It counts no faults, so any moment may have had one. */
+    if (tracer->is_in_gvisor) {
         stat->cpu = PCS_PERF_NONE;
         stat->faults = thread->timer.faults + 1;
     }

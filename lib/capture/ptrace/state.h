@@ -97,6 +97,7 @@ struct pcs_tracee {
     bool must_go;         /* another tracer wants it */
     uint64_t held_until;  /* it stays stopped while others must go; 0 if it is not held */
     bool goes_after_hold; /* so it is let go, not resumed */
+    uint64_t nudge_time;  /* when to interrupt it unless it has stopped again; 0 for never */
     uint64_t latest_ip;   /* of its last sample, which the next is likely to resemble */
     size_t latest_size;
     size_t stack_reach; /* how much of its stack is worth copying, if more than usual */
@@ -119,7 +120,7 @@ struct pcs_tracer {
     uint64_t next_deadline;            /* of any call or held thread; 0 for none */
 
     uint64_t cpu_time_step;
-    bool has_whole_stat;
+    bool is_in_gvisor;
     int ticker; /* a timerfd */
     uint64_t ticks;
     uint64_t awake_since; /* the tracer's own last wake-up */
@@ -148,10 +149,15 @@ static inline uint64_t pcs_tracer_now(const struct pcs_tracer *tracer)
     return pcs_clock_now() - (uint64_t)tracer->clock_offset;
 }
 
+/* Of two times, where 0 is never. */
+static inline uint64_t pcs_sooner(uint64_t a, uint64_t b)
+{
+    return a && (!b || a < b) ? a : b;
+}
+
 static inline void pcs_tracer_wake_at(struct pcs_tracer *tracer, uint64_t time)
 {
-    if (time && (!tracer->next_deadline || time < tracer->next_deadline))
-        tracer->next_deadline = time;
+    tracer->next_deadline = pcs_sooner(tracer->next_deadline, time);
 }
 
 static inline bool pcs_tracer_has_schedstat(const struct pcs_tracer *tracer)

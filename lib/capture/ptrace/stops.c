@@ -7,6 +7,7 @@
 
 /* A thread that must go may be unable to stop, as the parent of a vfork is. */
 #define LONGEST_HOLD PCS_SECOND
+#define LATEST_NUDGE PCS_SECOND
 
 enum {
     SYSCALL_STOP = SIGTRAP | 0x80
@@ -25,6 +26,24 @@ static void resume(struct pcs_tracee *thread, int signal)
                                thread->breakpoints.armed.burst.count || thread->process->may_trace);
     thread->in_syscall &= follows;
     pcs_ptrace(follows ? PTRACE_SYSCALL : PTRACE_CONT, thread->tid, 0, (uintptr_t)signal);
+}
+
+/*
+ * gVisor overlooks a signal that comes while a thread is stopped within a system call, until the
+ * thread is next interrupted. A call that is about to wait must be given time, more at each try.
+ */
+static void nudge(struct pcs_stop *stop, bool is_at_entry)
+{
+    struct pcs_tracee *thread = stop->thread;
+    if (!stop->tracer->is_in_gvisor)
+        return;
+    if (!is_at_entry) {
+        pcs_tracee_interrupt(thread);
+        return;
+    }
+    const uint64_t waited = thread->call.began ? stop->time - thread->call.began : 0;
+    thread->nudge_time = stop->time + stop->tracer->cpu_time_step + PCS_MIN(waited, LATEST_NUDGE);
+    pcs_tracer_wake_at(stop->tracer, thread->nudge_time);
 }
 
 static void release_held(struct pcs_tracer *tracer)
@@ -100,6 +119,7 @@ static void enter_syscall(struct pcs_stop *stop)
     struct pcs_tracee *thread = stop->thread;
     pcs_debug_disarm(stop);
     pcs_calls_enter(stop);
+    nudge(stop, true);
     if (thread->process->may_trace) {
         remark(stop, PCS_REMARK_FOLLOWED);
         thread->goes_after_hold = yield_to_other_tracer(stop);
@@ -219,6 +239,8 @@ static void serve_stop(struct pcs_stop *stop, int event, int signal)
     } else {
         passed = take_signal(stop, signal);
     }
+    if (signal == SYSCALL_STOP || (event && event != PTRACE_EVENT_STOP))
+        nudge(stop, false);
     go_on(stop, passed, is_group_stop);
 }
 
@@ -252,6 +274,7 @@ void pcs_stops_serve(struct pcs_tracer *tracer, uint32_t tid, int status)
     const bool samples = thread->timer.is_due && tracer->is_sampling &&
                          event != PTRACE_EVENT_EXEC && !thread->must_exec;
     thread->is_interrupted = thread->timer.is_due = false;
+    thread->nudge_time = 0;
     if (samples)
         pcs_timer_sample(&stop);
     thread->timer.was_resumed = !samples || event != PTRACE_EVENT_STOP;
@@ -266,7 +289,8 @@ void pcs_stops_expire(struct pcs_tracer *tracer, uint64_t now)
     for (size_t i = tracer->threads.entries.count; i-- > 0;) {
         struct pcs_tracee *thread = tracer->threads.entries.items[i].pointer;
         const uint64_t deadline =
-            thread->call.state == PCS_CALL_REPEATED ? thread->call.deadline : 0;
+            pcs_sooner(thread->nudge_time,
+                       thread->call.state == PCS_CALL_REPEATED ? thread->call.deadline : 0);
         if (thread->held_until && thread->held_until <= now) {
             thread->held_until = 0;
             if (thread->goes_after_hold)

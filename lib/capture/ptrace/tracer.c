@@ -200,7 +200,7 @@ void pcs_tracer_run(struct pcs_channel *channel, int socket, const struct pcs_ev
                                 .period = pcs_perf_clock_period(attr)};
     const int signals = stand_apart(socket);
     tracer.cpu_time_step = pcs_proc_cpu_time_step();
-    tracer.has_whole_stat = pcs_proc_stat_is_whole();
+    tracer.is_in_gvisor = pcs_proc_is_gvisor();
     tracer.ticker = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK);
     if (signals >= 0 && tracer.ticker >= 0)
         trace(&tracer, socket, signals);
