@@ -51,6 +51,7 @@ struct pcs_thread_timer {
     bool is_due;      /* it has been interrupted for a sample */
     bool is_asleep;   /* and has not been asked in what */
     bool was_running; /* at the last look */
+    bool has_holder;  /* so it waits for that */
     bool is_put_off;  /* to the end of this tick */
     uint64_t samples;
     uint64_t held_samples;   /* until it has that many, it is sampled only while its CPU is held */

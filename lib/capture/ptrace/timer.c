@@ -19,8 +19,9 @@ enum {
     IDLE_LOOKS = 32, /* at each tick; the idle threads take turns */
     MOST_AT_ONCE = 2,
     MOST_RESTARTS = 10,
-    HELD_SAMPLES =
-        50, /* for each that the kernel may have drawn, which bounds the share of those */
+    HELD_LOOKS = 8, /* on a held CPU, at the threads that slept; they take turns too */
+    /* After each sample that the kernel may have drawn. This bounds the share of those. */
+    HELD_SAMPLES = 50,
 };
 
 void pcs_timer_reset(struct pcs_tracer *tracer, struct pcs_tracee *thread)
@@ -89,6 +90,8 @@ static bool look(struct pcs_tracer *tracer, struct pcs_tracee *thread, uint64_t 
         timer->asleep_time = pcs_tracer_now(tracer);
     }
     pcs_tracee_name(tracer, thread, stat.comm, false);
+    timer->has_holder = needs_holder(timer) && !is_here(timer) &&
+                        pcs_holders_want(&tracer->holders, timer->cpu, timer->was_running);
     return true;
 }
 
@@ -117,16 +120,27 @@ static bool may_be_stopped(const struct pcs_tracee *thread)
 }
 
 /* One that has no sample yet may be anywhere, as an exec moves it. */
+static bool may_be_on(const struct pcs_tracee *thread, uint32_t cpu, uint64_t now)
+{
+    return (thread->timer.cpu == cpu || !thread->timer.samples) && is_active(thread, now) &&
+           may_be_stopped(thread);
+}
+
 static void visit(void *context, uint32_t cpu, uint64_t lateness)
 {
     struct pcs_tracer *tracer = context;
     const uint64_t now = pcs_tracer_now(tracer);
+    size_t candidates = 0, turn = (size_t)pcs_hash_bytes(&now, sizeof now);
+    for (size_t i = 0; i < tracer->threads.entries.count; i++)
+        candidates += may_be_on(tracer->threads.entries.items[i].pointer, cpu, now);
     for (size_t i = 0; i < tracer->threads.entries.count; i++) {
         struct pcs_tracee *thread = tracer->threads.entries.items[i].pointer;
         struct pcs_thread_timer *timer = &thread->timer;
-        if ((timer->cpu == cpu || !timer->samples) && is_active(thread, now) &&
-            may_be_stopped(thread) && look(tracer, thread, now) && timer->cpu == cpu &&
-            interrupt(tracer, thread, now - lateness))
+        if (!may_be_on(thread, cpu, now))
+            continue;
+        const bool has_turn = turn++ % (candidates / HELD_LOOKS + 1) == 0;
+        if ((has_turn || (timer->was_running && timer->cpu == cpu)) && look(tracer, thread, now) &&
+            timer->cpu == cpu && interrupt(tracer, thread, now - lateness))
             timer->held_tick = tracer->ticks;
     }
 }
@@ -166,18 +180,14 @@ static bool consider(struct pcs_tracer *tracer, size_t index, uint64_t now)
     struct pcs_thread_timer *timer = &thread->timer;
     const bool has_turn =
         (index + tracer->ticks) % (tracer->threads.entries.count / IDLE_LOOKS + 1) == 0;
-    if (timer->held_tick == tracer->ticks) {
-        if (needs_holder(timer))
-            pcs_holders_want(&tracer->holders, timer->cpu, true);
+    if (timer->held_tick == tracer->ticks)
         return false;
-    }
     const bool is_worth_a_look = may_be_stopped(thread) && (is_active(thread, now) || has_turn);
     timer->rest -= timer->rest > 0;
     if (!is_worth_a_look || !look(tracer, thread, now))
         return false;
-    if ((timer->is_put_off = is_here(timer)))
-        return false;
-    if (needs_holder(timer) && pcs_holders_want(&tracer->holders, timer->cpu, timer->was_running))
+    timer->is_put_off = is_here(timer);
+    if (timer->is_put_off || timer->has_holder)
         return false;
     pcs_channel_warm(tracer->channel, timer->was_running ? thread->latest_size : 0);
     if (!interrupt(tracer, thread, 0))
@@ -241,15 +251,14 @@ static void rest_after_restart(const struct pcs_stop *stop)
     timer->rest = (1U << timer->restarts) - 1;
 }
 
-/* A thread stops only as it leaves the kernel. What it ran beyond the last tick is the next
- * sample's. */
+/* A thread stops only as it leaves the kernel. Its time past the last tick is left for later. */
 static uint64_t overrun(const struct pcs_stop *stop, struct pcs_schedstat counts)
 {
     const struct pcs_thread_timer *timer = &stop->thread->timer;
-    const uint64_t delay = stop->time - timer->due_time,
-                   waited = counts.waited - timer->seen.waited;
-    const uint64_t ran = PCS_MIN(delay - PCS_MIN(delay, waited), counts.ran - timer->seen.ran);
-    return ran % stop->tracer->period;
+    const uint64_t delay = stop->time - timer->due_time;
+    const uint64_t waited = counts.waited - timer->seen.waited;
+    const uint64_t ran = counts.ran - PCS_MIN(counts.ran, timer->seen.ran);
+    return PCS_MIN(delay - PCS_MIN(delay, waited), ran) % stop->tracer->period;
 }
 
 void pcs_timer_sample(struct pcs_stop *stop)
@@ -271,7 +280,7 @@ void pcs_timer_sample(struct pcs_stop *stop)
     uint64_t weight = ran - PCS_MIN(ran, timer->weighed);
     if (!timer->samples)
         weight = PCS_MAX(weight, tracer->period);
-    timer->weighed = ran;
+    timer->weighed = PCS_MAX(timer->weighed, ran);
     timer->samples++;
 
     const uint64_t ip = pcs_stop_register(stop, tracer->arch->ip);
