@@ -19,7 +19,8 @@ enum {
     IDLE_LOOKS = 32, /* at each tick; the idle threads take turns */
     MOST_AT_ONCE = 2,
     MOST_RESTARTS = 10,
-    HELD_LOOKS = 8, /* on a held CPU, at the threads that slept; they take turns too */
+    HELD_LOOKS = 100,  /* at the sleepers of a held CPU, which take turns too */
+    COSTLY_LOOKS = 12, /* the same, while that keeps a busy thread waiting */
     /* After each sample that the kernel may have drawn. This bounds the share of those. */
     HELD_SAMPLES = 50,
 };
@@ -104,6 +105,7 @@ static bool interrupt(struct pcs_tracer *tracer, struct pcs_tracee *thread, uint
     pcs_tracee_interrupt(thread);
     timer->is_due = thread->is_interrupted;
     timer->preempted_time = preempted_time;
+    timer->passed_over = 0;
     timer->due_time = pcs_tracer_now(tracer);
     tracer->running += timer->is_due;
     return timer->is_due;
@@ -126,22 +128,37 @@ static bool may_be_on(const struct pcs_tracee *thread, uint32_t cpu, uint64_t no
            may_be_stopped(thread);
 }
 
+static bool try_held(struct pcs_tracer *tracer, struct pcs_tracee *thread, uint32_t cpu,
+                     uint64_t since, size_t stride)
+{
+    struct pcs_thread_timer *timer = &thread->timer;
+    if (!look(tracer, thread, since) || timer->cpu != cpu || !interrupt(tracer, thread, since))
+        return false;
+    timer->held_tick = tracer->ticks;
+    timer->passed_over = stride - 1;
+    return true;
+}
+
+/* /proc does not say which thread a CPU runs, so each that may have woken there must be asked. */
 static void visit(void *context, uint32_t cpu, uint64_t lateness)
 {
     struct pcs_tracer *tracer = context;
-    const uint64_t now = pcs_tracer_now(tracer);
-    size_t candidates = 0, turn = (size_t)pcs_hash_bytes(&now, sizeof now);
-    for (size_t i = 0; i < tracer->threads.entries.count; i++)
-        candidates += may_be_on(tracer->threads.entries.items[i].pointer, cpu, now);
+    const uint64_t since = pcs_tracer_now(tracer) - lateness;
+    size_t sleepers = 0, looks = HELD_LOOKS;
     for (size_t i = 0; i < tracer->threads.entries.count; i++) {
         struct pcs_tracee *thread = tracer->threads.entries.items[i].pointer;
-        struct pcs_thread_timer *timer = &thread->timer;
-        if (!may_be_on(thread, cpu, now))
-            continue;
-        const bool has_turn = turn++ % (candidates / HELD_LOOKS + 1) == 0;
-        if ((has_turn || (timer->was_running && timer->cpu == cpu)) && look(tracer, thread, now) &&
-            timer->cpu == cpu && interrupt(tracer, thread, now - lateness))
-            timer->held_tick = tracer->ticks;
+        if (thread->timer.was_running && thread->timer.cpu == cpu && may_be_stopped(thread) &&
+            try_held(tracer, thread, cpu, since, 1))
+            looks = COSTLY_LOOKS;
+        sleepers += may_be_on(thread, cpu, since);
+    }
+    const size_t stride = sleepers / looks + 1;
+    size_t turn = pcs_hash_bytes(&since, sizeof since);
+    for (size_t i = 0; i < tracer->threads.entries.count; i++) {
+        struct pcs_tracee *thread = tracer->threads.entries.items[i].pointer;
+        if (may_be_on(thread, cpu, since) && turn++ % stride == 0 &&
+            try_held(tracer, thread, cpu, since, stride))
+            break;
     }
 }
 
@@ -276,10 +293,10 @@ void pcs_timer_sample(struct pcs_stop *stop)
     if (!is_fair)
         return;
 
-    /* A whole period for the first sample makes up for what the thread uses after its last. */
+    /* A whole interval for the first sample makes up for what the thread uses after its last. */
     uint64_t weight = ran - PCS_MIN(ran, timer->weighed);
     if (!timer->samples)
-        weight = PCS_MAX(weight, tracer->period);
+        weight = PCS_MAX(weight, tracer->period) + timer->passed_over * tracer->period;
     timer->weighed = PCS_MAX(timer->weighed, ran);
     timer->samples++;
 
