@@ -285,6 +285,14 @@ void pcs_proc_list_descriptors(struct pcs_proc_ids *fds)
     list_numbers("/proc/self/fd", fds);
 }
 
+bool pcs_proc_may_keep_open(int fd)
+{
+    enum {
+        SPARE_DESCRIPTORS = 16
+    };
+    return fd >= 0 && fd <= sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS;
+}
+
 bool pcs_proc_is_ours(void)
 {
     char self[16] = "";

@@ -82,6 +82,9 @@ void pcs_proc_list_processes(struct pcs_proc_ids *pids);
 void pcs_proc_list_threads(uint32_t pid, struct pcs_proc_ids *tids);
 void pcs_proc_list_descriptors(struct pcs_proc_ids *fds); /* of this process */
 
+/* Whether this new descriptor is one, and leaves some to spare for the files here. */
+bool pcs_proc_may_keep_open(int fd);
+
 /* Whether /proc is mounted, and numbers tasks as this process does. */
 bool pcs_proc_is_ours(void);
 
@@ -91,8 +94,7 @@ bool pcs_proc_is_ours(void);
  */
 uint64_t pcs_proc_cpu_time_step(void);
 
-/* Whether gVisor stands in for the kernel. Its `stat` has zeros for a task's CPU and page faults.
- */
+/* Whether gVisor is the kernel. Its `stat` has zeros for a task's CPU and page faults. */
 bool pcs_proc_is_gvisor(void);
 
 /* Whether some of the machine's tasks are hidden from this process. */

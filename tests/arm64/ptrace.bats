@@ -41,7 +41,7 @@ behaves() {
 }
 : >/out/failed
 behaves calls brief-waits ignored-signals one-ignored-signal handled-signals beside-a-busy-thread \
-    signal-after-handler kept-registers large-reads large-writes broken-pipe
+    signal-after-handler kept-registers stopped-pgetevents large-reads large-writes broken-pipe
 behaves lives signals main-thread job-control vfork exec-from-a-thread churn
 behaves debugger trace-me attach
 cp calls unreadable && chmod 111 unreadable

@@ -91,6 +91,17 @@ record_from_afar() {
     done
 }
 
+@test "a thread is sampled right after a long sleep, but not where a stop has left it" {
+    contained pcap-rec -q -o out.pcs -- lives wake-seldom
+    report callchain
+    assert_json report.json '[.events[0].rows[] | select(.callchain | index("wake_seldom")).samples] |
+        add >= 5'
+    contained pcap-rec -q -o out.pcs -- lives take-alarms
+    report symbol
+    assert_json report.json '.events[0] |
+        ([.rows[] | select(.symbol == "ignore").weight] | add // 0) < 0.2 * .weight'
+}
+
 @test "where the tracer cannot use the program's CPU, every stage doubts the kernel's time" {
     compile rec_denied.c -DDENIED=SYS_sched_setaffinity
     record_from_afar calls ./rec_denied 1
@@ -130,7 +141,7 @@ record_from_afar() {
 
 @test "waits end as they would untraced" {
     behaves calls brief-waits ignored-signals one-ignored-signal handled-signals \
-        signal-after-handler beside-a-busy-thread
+        signal-after-handler stopped-pgetevents beside-a-busy-thread
 }
 
 @test "large transfers are not cut short" {
@@ -185,6 +196,18 @@ record_from_afar() {
     report tid,symbol
     assert_json report.json '.events[0].rows | map(select(.symbol | endswith("until_told"))) | length == 2'
     await is_untraced "$program"
+    touch enough
+    ends_with 0 "$program"
+}
+
+@test "letting go does not end a wait that ignored signals keep waking" {
+    start calls until-told
+    local program=$!
+    await test -e ready
+    for _ in 1 2 3 4 5; do
+        pcap-rec -q --sampler=ptrace --duration=0.05 -o /dev/null -p "$program"
+        await is_untraced "$program"
+    done
     touch enough
     ends_with 0 "$program"
 }

@@ -85,7 +85,7 @@ void rec_cpu_time_check(const struct pcs_cli *cli, const struct pcs_events *even
         return;
 
     /* A task's first sample comes only after a whole period. */
-    enum pcs_unsampled cause = PCS_UNSAMPLED_EXEC;
+    enum pcs_unsampled cause = geteuid() ? PCS_UNSAMPLED_EXEC : PCS_UNSAMPLED_UNKNOWN;
     if (stats->throttled)
         cause = PCS_UNSAMPLED_THROTTLED;
     else if (has_let_go)
@@ -93,7 +93,8 @@ void rec_cpu_time_check(const struct pcs_cli *cli, const struct pcs_events *even
     else if (events->by_ptrace || stats->exits * period >= gap / 2)
         cause = PCS_UNSAMPLED_SHORT_TASKS;
     char *text = pcs_format("%" PRIu64, gap);
-    pcs_ingest_add_info(ingest, PCS_INFO_UNSAMPLED_CAUSE, pcs_word(PCS_WORDS_UNSAMPLED, cause));
+    if (cause != PCS_UNSAMPLED_UNKNOWN)
+        pcs_ingest_add_info(ingest, PCS_INFO_UNSAMPLED_CAUSE, pcs_word(PCS_WORDS_UNSAMPLED, cause));
     pcs_ingest_add_info(ingest, PCS_INFO_UNSAMPLED_TIME, text);
     pcs_cli_warn(cli, "%.0f%% of the %.2f s of CPU time is in no sample; %s", pcs_percent(gap, due),
                  (double)due / PCS_SECOND, pcs_explain_unsampled(cause));

@@ -13,8 +13,7 @@
  * stop at all. So where there are threads or ignored signals, long waits are followed too.
  *
  * Where only the code shows a call, a thread that returns from a handler to the call that the
- * signal has ended looks just like one that was cut short. So such a handler is followed to its
- * end.
+ * signal has ended looks just like one that was cut short. So such a handler is followed.
  */
 #include <errno.h>
 #include <sys/syscall.h>
@@ -39,7 +38,8 @@ static struct pcs_thread_ref reference_of(const struct pcs_stop *stop)
 static void restore(struct pcs_stop *stop, enum pcs_call_state state)
 {
     struct pcs_thread_call *call = &stop->thread->call;
-    stop->tracer->arch->tracee->set_result(&call->registers, call->first.result);
+    const bool fails = state == PCS_CALL_IN_DOUBT && call->first.result == -PCS_ERESTARTNOHAND;
+    stop->tracer->arch->tracee->set_result(&call->registers, fails ? -EINTR : call->first.result);
     pcs_stop_write(stop, &call->registers);
     call->state = state;
     call->deadline = 0;
@@ -97,8 +97,6 @@ static void await_outcome(struct pcs_stop *stop)
 {
     struct pcs_thread_call *call = &stop->thread->call;
     if (call->state == PCS_CALL_REWOUND) {
-        if (call->first.result == -PCS_ERESTARTNOHAND)
-            call->first.result = -EINTR;
         restore(stop, PCS_CALL_IN_DOUBT);
     } else if (!pcs_tracer_infers_syscalls(stop->tracer) || call->handler_sp ||
                !stop->has_syscall || !pcs_rule_of(stop->syscall.number)) {
@@ -138,13 +136,17 @@ void pcs_calls_mend(struct pcs_stop *stop, int signal)
         await_outcome(stop);
 }
 
-/* A call that the kernel would restart after the stop stays rewound. */
+/* A call that the kernel would restart after the stop is rewound, and any other is not. */
 void pcs_calls_group_stop(struct pcs_stop *stop)
 {
     struct pcs_thread_call *call = &stop->thread->call;
-    if (call->state == PCS_CALL_REWOUND && call->first.result != -PCS_ERESTARTNOHAND &&
-        pcs_stop_read(stop))
-        restore(stop, PCS_CALL_SETTLED);
+    const bool is_cut = call->state == PCS_CALL_REWOUND || call->state == PCS_CALL_IN_DOUBT;
+    if (is_cut && pcs_stop_read(stop)) {
+        if (call->first.result == -PCS_ERESTARTNOHAND)
+            rewind_to(stop, &call->first);
+        else
+            restore(stop, PCS_CALL_SETTLED);
+    }
     call->state = PCS_CALL_SETTLED;
     call->signalled_sp = 0;
     call->credit = MOST_CREDIT;
@@ -157,8 +159,7 @@ void pcs_calls_clone(struct pcs_tracee *creator)
     creator->process->has_cloned = true;
 }
 
-/* A handler ends with this call from where it began, or else by a jump to another part of the
- * stack. */
+/* A handler returns from where it began, or else jumps to another part of the stack. */
 static void notice_return(struct pcs_stop *stop)
 {
     struct pcs_thread_call *call = &stop->thread->call;
@@ -237,7 +238,7 @@ void pcs_calls_exit(struct pcs_stop *stop)
 bool pcs_calls_need_tracer(const struct pcs_tracee *thread)
 {
     const struct pcs_thread_call *call = &thread->call;
-    return call->state == PCS_CALL_REWOUND || pcs_calls_must_finish(thread);
+    return call->state == PCS_CALL_REWOUND || call->may_be_cut || pcs_calls_must_finish(thread);
 }
 
 bool pcs_calls_must_finish(const struct pcs_tracee *thread)

@@ -10,15 +10,14 @@ static const char *read_file(struct pcs_tracer *tracer, const struct pcs_tracee 
                              const char *name, int *fd)
 {
     enum {
-        LONGEST = 1023,
-        SPARE_DESCRIPTORS = 16
+        LONGEST = 1023
     };
     if (!*fd) {
         char path[64];
         snprintf(path, sizeof path, "/proc/%u/task/%u/%s", thread->process->pid, thread->tid, name);
         const int opened = open(path, O_RDONLY);
         *fd = opened < 0 ? 0 : opened;
-        if (*fd > sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS) {
+        if (*fd && !pcs_proc_may_keep_open(*fd)) {
             close(*fd);
             *fd = 0;
         }

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "capture/cpus.h"
+#include "proc/proc.h"
 
 #define LONGEST_DELAY (100 * PCS_MICROSECOND) /* from a tick to a holder's alarm */
 #define LATEST_HOLDER (90 * PCS_MICROSECOND)  /* these three are from that alarm */
@@ -30,12 +31,13 @@ struct pcs_holder {
     const struct pcs_holders *holders;
     uint32_t cpu;
     atomic_int state;
-    atomic_bool is_alive, has_failed;
+    atomic_bool is_alive;
     _Atomic uint64_t wanted_until;
-    _Atomic uint64_t alarm; /* when it is to wake, or last was */
+    _Atomic uint64_t alarm,
+        first_alarm; /* when it is to wake, or last was; and when it first was */
 
     /* For the tracer alone. */
-    uint64_t visit_time;
+    uint64_t start_time, visit_time;
     bool is_busy;
 };
 
@@ -77,11 +79,12 @@ static void *run(void *context)
 {
     struct pcs_holder *holder = context;
     const int timer = timerfd_create(CLOCK_MONOTONIC, 0);
-    holder->has_failed = timer < 0 || !pcs_cpus_pin_self((int)holder->cpu);
-    holder->alarm = set_alarm(holder->holders, timer);
-    for (uint64_t count; !holder->has_failed && pcs_clock_now() < holder->wanted_until &&
-                         read(timer, &count, sizeof count) > 0;)
-        wake(holder, timer);
+    if (pcs_proc_may_keep_open(timer) && pcs_cpus_pin_self((int)holder->cpu)) {
+        holder->alarm = holder->first_alarm = set_alarm(holder->holders, timer);
+        for (uint64_t count;
+             pcs_clock_now() < holder->wanted_until && read(timer, &count, sizeof count) > 0;)
+            wake(holder, timer);
+    }
     close(timer);
     holder->is_alive = false;
     return NULL;
@@ -96,7 +99,7 @@ static void start(struct pcs_holder *holder)
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     holder->is_alive = true;
     if (pthread_create(&(pthread_t){0}, &attributes, run, holder) != 0)
-        holder->has_failed = true;
+        holder->is_alive = false;
     pthread_attr_destroy(&attributes);
 }
 
@@ -105,14 +108,18 @@ bool pcs_holders_want(struct pcs_holders *holders, uint32_t cpu, bool is_busy)
     if (cpu >= PCS_MAX_CPUS)
         return false;
     struct pcs_holder *holder = PCS_MAP_OBJECT(&holders->by_cpu, cpu, struct pcs_holder);
-    holder->wanted_until = pcs_clock_now() + PCS_MAX(LONGEST_UNWANTED, 2 * holders->period);
+    const uint64_t now = pcs_clock_now(), tick = latest_tick(holders, now);
+    holder->wanted_until = now + PCS_MAX(LONGEST_UNWANTED, 2 * holders->period);
     holder->is_busy |= is_busy;
-    if (!holder->is_alive && !holder->has_failed) {
+    /* One that has ended sooner could not start. */
+    if (!holder->is_alive && now - holder->start_time >= LONGEST_UNWANTED) {
         holder->holders = holders;
         holder->cpu = cpu;
+        holder->start_time = now;
         start(holder);
     }
-    return !holder->has_failed;
+    return holder->alarm >= tick && latest_tick(holders, holder->first_alarm) <= tick &&
+           holder->is_alive;
 }
 
 static uint64_t rank_of(const struct pcs_holder *holder)
@@ -125,8 +132,8 @@ static struct pcs_holder *next_to_invite(const struct pcs_holders *holders, uint
     struct pcs_holder *best = NULL;
     for (size_t i = 0; i < holders->by_cpu.entries.count; i++) {
         struct pcs_holder *holder = holders->by_cpu.entries.items[i].pointer;
-        if (holder->is_alive && !holder->has_failed && holder->state == FREE &&
-            holder->cpu != own_cpu && (!best || rank_of(holder) < rank_of(best)))
+        if (holder->is_alive && holder->state == FREE && holder->cpu != own_cpu &&
+            (!best || rank_of(holder) < rank_of(best)))
             best = holder;
     }
     return best;

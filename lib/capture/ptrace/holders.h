@@ -28,11 +28,13 @@ struct pcs_holders {
     size_t invited_count;
 };
 
-/* Keeps a holder on that CPU for a while. False if there can be none. */
+/*
+ * Keeps a holder on that CPU for a while. False if none was ready for the latest tick: it is new,
+ * cannot be started, or is kept out by a real-time thread.
+ */
 bool pcs_holders_want(struct pcs_holders *holders, uint32_t cpu, bool is_busy);
 
-/* Chooses the CPUs to hold at the next tick: those that have waited longest, and busy ones sooner.
- */
+/* Chooses the CPUs to hold at the next tick. They take turns, and busy ones get more. */
 void pcs_holders_invite(struct pcs_holders *holders);
 
 /* `lateness` is how long ago the CPU was taken from its thread. */

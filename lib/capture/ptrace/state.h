@@ -46,6 +46,7 @@ struct pcs_thread_timer {
     uint64_t weighed;        /* its CPU time that samples stand for */
     uint64_t preempted_time; /* when the tracer or a holder took its CPU; else 0 */
     uint64_t due_time;       /* when it was interrupted for its last sample */
+    uint64_t resumed_time;   /* from its last stop */
     uint64_t passed_over;    /* ticks at which it is not looked at, for each at which it is */
     uint64_t faults;
     uint32_t cpu;

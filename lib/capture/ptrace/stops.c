@@ -133,7 +133,7 @@ static void enter_syscall(struct pcs_stop *stop)
     }
     /* Detaching marks a signal as pending, which would cut the call short. */
     resume(thread, 0);
-    if (thread->must_go)
+    if (thread->must_go || (stop->tracer->is_leaving && !pcs_calls_must_finish(thread)))
         pcs_tracee_interrupt(thread);
 }
 
@@ -279,7 +279,10 @@ void pcs_stops_serve(struct pcs_tracer *tracer, uint32_t tid, int status)
         pcs_timer_sample(&stop);
     thread->timer.was_resumed = !samples || event != PTRACE_EVENT_STOP;
     serve_stop(&stop, event, signal);
-    if (samples && (thread = pcs_map_pointer(&tracer->threads, tid)))
+    if (!(thread = pcs_map_pointer(&tracer->threads, tid)))
+        return;
+    thread->timer.resumed_time = pcs_tracer_now(tracer);
+    if (samples)
         pcs_mappings_refresh(tracer, thread, stop.time);
 }
 

@@ -199,12 +199,13 @@ static bool consider(struct pcs_tracer *tracer, size_t index, uint64_t now)
         (index + tracer->ticks) % (tracer->threads.entries.count / IDLE_LOOKS + 1) == 0;
     if (timer->held_tick == tracer->ticks)
         return false;
-    const bool is_worth_a_look = may_be_stopped(thread) && (is_active(thread, now) || has_turn);
+    const bool was_active = is_active(thread, now); /* or no visit has asked for it */
+    const bool is_worth_a_look = may_be_stopped(thread) && (was_active || has_turn);
     timer->rest -= timer->rest > 0;
     if (!is_worth_a_look || !look(tracer, thread, now))
         return false;
     timer->is_put_off = is_here(timer);
-    if (timer->is_put_off || timer->has_holder)
+    if (timer->is_put_off || (timer->has_holder && was_active))
         return false;
     pcs_channel_warm(tracer->channel, timer->was_running ? thread->latest_size : 0);
     if (!interrupt(tracer, thread, 0))
@@ -240,13 +241,13 @@ size_t pcs_timer_look(struct pcs_tracer *tracer, uint64_t now)
 /*
  * /proc calls a thread running as soon as it is woken. Sampled then, it would charge the call that
  * it slept in, or the handler that it was sent to, with time that it used elsewhere. One that the
- * tracer or a holder preempted was running.
+ * tracer or a holder preempted was running, unless it had only just been resumed.
  */
 static bool was_on_cpu(const struct pcs_stop *stop, struct pcs_schedstat counts)
 {
     const struct pcs_thread_timer *timer = &stop->thread->timer;
     return counts.turns == timer->seen.turns ||
-           (timer->preempted_time &&
+           (timer->preempted_time > timer->resumed_time + SWITCH_TIME &&
             counts.waited - timer->seen.waited < stop->time - timer->preempted_time + SWITCH_TIME);
 }
 

@@ -84,14 +84,18 @@ static void start(struct pcs_tracer *tracer)
         pcs_timer_reset(tracer, tracer->threads.entries.items[i].pointer);
 }
 
-/* Only armed threads are disturbed. The kernel lets go of the rest, asleep or not, at our exit. */
+/*
+ * The kernel lets go of threads, asleep or not, at our exit. But an armed one must be disarmed, and
+ * one that ignored signals keep waking could get another just before, and then see its EINTR.
+ */
 static void begin_leaving(struct pcs_tracer *tracer)
 {
     tracer->is_sampling = false;
     tracer->is_leaving = true;
     for (size_t i = 0; i < tracer->threads.entries.count; i++) {
         struct pcs_tracee *thread = tracer->threads.entries.items[i].pointer;
-        if (thread->breakpoints.armed.burst.count)
+        if (thread->breakpoints.armed.burst.count ||
+            (thread->process->has_ignored_signals && pcs_calls_are_followed(thread)))
             pcs_tracee_interrupt(thread);
     }
 }

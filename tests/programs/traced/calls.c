@@ -190,6 +190,16 @@ static void simple_waits(void)
         CHECK(wait_in(call, 30000000) == EINTR);
 }
 
+/* Makes the file `ready`, and waits amid ignored signals until there is one called `enough`. */
+static void wait_until_told(void)
+{
+    poller = epoll_create1(0);
+    pester(SIGWINCH, 300);
+    fclose(fopen("ready", "w"));
+    while (access("enough", F_OK) != 0)
+        time_out(EPOLL_WAIT, 100000);
+}
+
 static void raise_ignored(int number)
 {
     (void)number;
@@ -229,6 +239,22 @@ static void kept_registers(void)
     }
 }
 #endif
+
+/* Unlike epoll_wait, this goes on after a stop. */
+static void stopped_pgetevents(void)
+{
+    prepare_waits();
+    const pid_t parent = getpid();
+    if (start_child() == 0) {
+        usleep(20000);
+        kill(parent, SIGSTOP);
+        usleep(5000);
+        kill(parent, SIGCONT);
+        pause();
+    }
+    struct timespec time = {.tv_nsec = 80000000};
+    CHECK(syscall(SYS_io_pgetevents, aio, 1, 1, &(struct io_event){0}, &time, NULL) == 0);
+}
 
 static void *keep_computing(void *unused)
 {
@@ -336,6 +362,8 @@ int main(int argc, char **argv)
         {"handled-signals", handled_signals},
         {"simple-waits", simple_waits},
         {"signal-after-handler", signal_after_handler},
+        {"stopped-pgetevents", stopped_pgetevents},
+        {"until-told", wait_until_told},
         {"beside-a-busy-thread", beside_a_busy_thread},
         {"large-reads", large_reads},
         {"large-writes", large_writes},

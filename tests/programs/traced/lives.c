@@ -270,6 +270,30 @@ static void share_a_line_until_told(void)
     fclose(fopen("finished", "w"));
 }
 
+static void wake_seldom(void)
+{
+    for (int i = 0; i < 15; i++) {
+        usleep(110000 + 70 * (unsigned)i);
+        for (const double end = now() + 0.9; now() < end;)
+            continue;
+    }
+}
+
+static void ignore(int number)
+{
+    (void)number;
+}
+
+/* Nearly all of its time is the kernel's. */
+static void take_alarms(void)
+{
+    signal(SIGALRM, ignore);
+    ualarm(270, 270);
+    const int poller = epoll_create1(0);
+    for (const double end = now() + 500; now() < end;)
+        epoll_wait(poller, &(struct epoll_event){0}, 1, 10);
+}
+
 static void print_user(void)
 {
     printf("%d %s\n", (int)geteuid(), getenv("KEPT"));
@@ -286,6 +310,8 @@ int main(int argc, char **argv)
         {"exec-from-a-thread", exec_from_a_thread},
         {"blocked-traps", blocked_traps},
         {"until-told", share_a_line_until_told},
+        {"wake-seldom", wake_seldom},
+        {"take-alarms", take_alarms},
         {"user", print_user},
         {"exit-7", exit_7},
     };
