@@ -115,6 +115,10 @@ END
     chown 65533 spin && chmod 4755 spin
     run -0 --separate-stderr unprivileged pcap-rec -q -o r.pcs -- sh -c './spin; ./spin; ./spin; ./spin; ./spin; ./spin'
     assert_contains "$stderr" "most likely a set-user-ID program"
+    compile traced/lives.c
+    chown 65533 lives && chmod 4755 lives
+    run -0 --separate-stderr unprivileged pcap-rec -q -o r.pcs -- sh -c './lives compute-50-ms; :'
+    assert_contains "$stderr" "most likely a set-user-ID program"
 }
 
 @test "an event that is named twice counts once" {

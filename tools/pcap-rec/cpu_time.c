@@ -79,10 +79,6 @@ void rec_cpu_time_check(const struct pcs_cli *cli, const struct pcs_events *even
     const uint64_t due = used.user + (clock->exclude_kernel ? 0 : used.system);
     const uint64_t known = stats->clock_time + stats->lost * period; /* loss has its own warning */
     const uint64_t gap = due - PCS_MIN(due, known);
-    if (gap < LEAST_GAP + 2 * period ||
-        pcs_percent(gap, used.user + used.system) <
-            (clock->exclude_kernel ? least_user_percent : least_percent))
-        return;
 
     /* A task's first sample comes only after a whole period. */
     enum pcs_unsampled cause = geteuid() ? PCS_UNSAMPLED_EXEC : PCS_UNSAMPLED_UNKNOWN;
@@ -92,6 +88,12 @@ void rec_cpu_time_check(const struct pcs_cli *cli, const struct pcs_events *even
         cause = PCS_UNSAMPLED_UNTRACED;
     else if (events->by_ptrace || stats->exits * period >= gap / 2)
         cause = PCS_UNSAMPLED_SHORT_TASKS;
+
+    const double percent = pcs_percent(gap, used.user + used.system);
+    const bool is_most_hidden = cause == PCS_UNSAMPLED_EXEC && percent > 50;
+    if (gap < (is_most_hidden ? LEAST_GAP / 2 : LEAST_GAP) + 2 * period ||
+        percent < (clock->exclude_kernel ? least_user_percent : least_percent))
+        return;
     char *text = pcs_format("%" PRIu64, gap);
     if (cause != PCS_UNSAMPLED_UNKNOWN)
         pcs_ingest_add_info(ingest, PCS_INFO_UNSAMPLED_CAUSE, pcs_word(PCS_WORDS_UNSAMPLED, cause));

@@ -294,6 +294,14 @@ static void take_alarms(void)
         epoll_wait(poller, &(struct epoll_event){0}, 1, 10);
 }
 
+static void compute_50_ms(void)
+{
+    for (const double end = milliseconds(CLOCK_THREAD_CPUTIME_ID) + 50;
+         milliseconds(CLOCK_THREAD_CPUTIME_ID) < end;)
+        for (volatile int i = 0; i < 500000; i++)
+            continue;
+}
+
 static void print_user(void)
 {
     printf("%d %s\n", (int)geteuid(), getenv("KEPT"));
@@ -312,6 +320,7 @@ int main(int argc, char **argv)
         {"until-told", share_a_line_until_told},
         {"wake-seldom", wake_seldom},
         {"take-alarms", take_alarms},
+        {"compute-50-ms", compute_50_ms},
         {"user", print_user},
         {"exit-7", exit_7},
     };
