@@ -186,6 +186,22 @@ record_from_afar() {
     ends_with 0 "$RECORDER"
 }
 
+@test "no sample stands for the time in which the tracer was stopped" {
+    local tracer
+    start rec_denied 1 pcap-rec -q --no-watch -o out.pcs -- lives until-told
+    RECORDER=$!
+    await test -e ready
+    tracer=$(pgrep -x -P "$RECORDER" pcap-tracer)
+    kill -STOP "$tracer"
+    sleep 0.4
+    kill -CONT "$tracer"
+    sleep 0.1
+    touch enough
+    ends_with 0 "$RECORDER"
+    records
+    assert_json records.json 'map(select(.type == "sample").period) | length > 0 and max < 150e6'
+}
+
 @test "attaching must be asked for, and leaves the program as it was" {
     start lives until-told
     local program=$!

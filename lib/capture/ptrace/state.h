@@ -50,12 +50,12 @@ struct pcs_thread_timer {
     uint64_t passed_over;    /* ticks at which it is not looked at, for each at which it is */
     uint64_t faults;
     uint32_t cpu;
-    bool is_due;      /* it has been interrupted for a sample */
-    bool is_asleep;   /* and has not been asked in what */
-    bool was_running; /* at the last look */
-    bool has_holder;  /* so it waits for that */
-    bool is_put_off;  /* to the end of this tick */
-    uint64_t samples;
+    bool is_due;                   /* it has been interrupted for a sample */
+    bool is_asleep;                /* and has not been asked in what */
+    bool was_running;              /* at the last look */
+    bool has_holder;               /* so it waits for that */
+    bool is_put_off;               /* to the end of this tick */
+    uint64_t samples, sample_tick; /* the second is of its last one, or of its start */
     uint64_t held_samples;   /* until it has that many, it is sampled only while its CPU is held */
     uint64_t held_tick;      /* the last at which it was looked at so */
     bool was_resumed;        /* from its last stop, which was no plain sample */

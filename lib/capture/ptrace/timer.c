@@ -19,6 +19,7 @@ enum {
     IDLE_LOOKS = 32, /* at each tick; the idle threads take turns */
     MOST_AT_ONCE = 2,
     MOST_RESTARTS = 10,
+    MOST_MISSED_TICKS = 50,
     HELD_LOOKS = 100,  /* at the sleepers of a held CPU, which take turns too */
     COSTLY_LOOKS = 12, /* the same, while that keeps a busy thread waiting */
     /* After each sample that the kernel may have drawn. This bounds the share of those. */
@@ -279,6 +280,19 @@ static uint64_t overrun(const struct pcs_stop *stop, struct pcs_schedstat counts
     return PCS_MIN(delay - PCS_MIN(delay, waited), ran) % stop->tracer->period;
 }
 
+/* One sample cannot stand for a long time in which the tracer did not run. That counts as lost. */
+static uint64_t without_stall(const struct pcs_stop *stop, uint64_t weight)
+{
+    struct pcs_tracer *tracer = stop->tracer;
+    struct pcs_thread_timer *timer = &stop->thread->timer;
+    const uint64_t ticks = tracer->ticks - timer->sample_tick, periods = weight / tracer->period;
+    timer->sample_tick = tracer->ticks;
+    if (periods <= ticks + MOST_MISSED_TICKS)
+        return weight;
+    tracer->channel->lost_samples += periods - ticks;
+    return ticks * tracer->period;
+}
+
 void pcs_timer_sample(struct pcs_stop *stop)
 {
     struct pcs_tracer *tracer = stop->tracer;
@@ -295,7 +309,7 @@ void pcs_timer_sample(struct pcs_stop *stop)
         return;
 
     /* A whole interval for the first sample makes up for what the thread uses after its last. */
-    uint64_t weight = ran - PCS_MIN(ran, timer->weighed);
+    uint64_t weight = without_stall(stop, ran - PCS_MIN(ran, timer->weighed));
     if (!timer->samples)
         weight = PCS_MAX(weight, tracer->period) + timer->passed_over * tracer->period;
     timer->weighed = PCS_MAX(timer->weighed, ran);

@@ -44,6 +44,7 @@ struct pcs_tracee *pcs_tracee_add(struct pcs_tracer *tracer, uint32_t tid, uint3
     thread->tid = tid;
     thread->process = process_of(tracer, tid, &status, creator);
     thread->process->threads++;
+    thread->timer.sample_tick = tracer->ticks;
     thread->timer.cpu = PCS_PERF_NONE;
     thread->timer.active_time = pcs_tracer_now(tracer);
     if (creator)
