@@ -129,7 +129,8 @@ with zipfile.ZipFile("app.apk", "w") as archive:
     assert_contains "$(<note)" "have the program write /tmp/perf-PID.map"
     mv "$later" "${later%.later}"
     pcap-sym r.pcs 2>note >named.pcs
-    pcap-sym named.pcs | cmp - <(pcap-sym r.pcs)
+    # A stray sample may have a type, whose entries only a copy puts in their final order.
+    pcap-sym named.pcs | cmp - <(pcap-sym r.pcs | pcap-cat --format=pcs)
     rm "${later%.later}"
     mv named.pcs r.pcs
     assert_equal "$(heaviest symbol)$(<note)" described
